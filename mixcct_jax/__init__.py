@@ -1,0 +1,1 @@
+"""Named-entity taggers from a few labels, a term list and raw text."""

@@ -1,0 +1,5 @@
+"""The one error type that users see."""
+
+
+class InputError(ValueError):
+    """A mistake in the input or settings. The message gives the place, the cause and a remedy."""

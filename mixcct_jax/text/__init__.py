@@ -1,0 +1,1 @@
+"""Sentences, tags, files, dictionaries and scores. Nothing here imports JAX."""
