@@ -1,0 +1,1 @@
+"""The built-in data sets: download, prepare, credit. Start at `catalog`."""
