@@ -1,0 +1,20 @@
+"""`mixcct convert`: print a labelled file in another format."""
+
+import sys
+from typing import Literal
+
+from mixcct_jax.corpora.catalog import resolve
+from mixcct_jax.text.read import read_labelled
+from mixcct_jax.text.write import WRITERS
+
+
+def run(file: str, /, to: Literal["jsonl", "conll"] = "jsonl", encoding: str = "utf-8") -> None:
+    """Print a labelled file as records or as CoNLL columns.
+
+    Args:
+        file: CoNLL columns or records: a file, a folder, - for standard input, or a public split
+            such as laptop:train.
+        to: The format to print.
+        encoding: The file's text encoding.
+    """
+    WRITERS[to](read_labelled(resolve(file), encoding), sys.stdout)

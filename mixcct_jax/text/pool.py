@@ -1,0 +1,224 @@
+"""The unlabeled sentences, filtered and weakly labelled once, in a memory-mapped table."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import datasets
+import pyarrow as pa
+
+from mixcct_jax.errors import InputError
+from mixcct_jax.messages import log
+from mixcct_jax.text.dictionary import Dictionary
+from mixcct_jax.text.files import Paths, all_files, digest, extension
+from mixcct_jax.text.read import read_text
+from mixcct_jax.text.sentence import Entity, Sentence
+from mixcct_jax.text.words import comparable_words
+
+SHARED_WORDS = 8  # A sentence that shares this many in a row with dev or test is left out.
+
+_VERSION = 1  # Raise it when the filters, the matching or the columns change.
+_BATCH_ROWS = 1000
+_NUMBERS = pa.list_(pa.int32())
+_SCHEMA = pa.schema(
+    {
+        "text": pa.string(),
+        "word_starts": _NUMBERS,
+        "word_ends": _NUMBERS,
+        "entity_starts": _NUMBERS,
+        "entity_ends": _NUMBERS,
+        "entity_types": pa.list_(pa.string()),
+    }
+)
+
+
+@dataclass
+class _Counts:
+    kept: int = 0
+    blank: int = 0
+    held_out: int = 0
+    repeated: int = 0
+    terms: int | None = None  # The dictionary's size, or None without one.
+    matched: int = 0
+    words: int = 0
+    matched_words: int = 0
+    frequent_terms: list[tuple[str, int]] = field(default_factory=list)
+
+    def removed(self) -> str:
+        return (
+            f"{self.blank:,} blank, {self.repeated:,} repeated, "
+            f"{self.held_out:,} overlapping dev or test"
+        )
+
+
+class Pool:
+    """Sentences whose entities are the dictionary's matches.
+
+    Attributes:
+        key: A hash of all that the pool was made from.
+        matched: The number of sentences with at least one match.
+    """
+
+    def __init__(self, table: Path, key: str, counts: _Counts) -> None:
+        self._table = datasets.Dataset.from_file(str(table))
+        self._counts = counts
+        self.key = key
+        self.matched = counts.matched
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __iter__(self) -> Iterator[Sentence]:
+        for batch in self._table.iter(_BATCH_ROWS):
+            for text, starts, ends, *spans in zip(*(batch[n] for n in _SCHEMA.names), strict=True):
+                offsets = tuple(zip(starts, ends, strict=True))
+                yield Sentence(text, offsets, tuple(map(Entity, *spans)))
+
+    def summary(self) -> str:
+        counts = self._counts
+        size = f"{counts.kept:,} unlabeled sentences (removed: {counts.removed()})"
+        if counts.terms is None:
+            return f"{size}; no dictionary"
+        return (
+            f"{size}; {counts.terms:,} dictionary terms match in {counts.matched:,} "
+            f"({counts.matched / counts.kept:.0%})"
+        )
+
+
+def build_pool(
+    paths: Paths,
+    *,
+    held_out: Sequence[Sentence],
+    dictionary: Dictionary | None,
+    folder: Path,
+    encoding: str = "utf-8",
+) -> Pool:
+    """Builds the pool in `folder`, or opens the one there if it was made from the same content."""
+    files = all_files(paths)
+    key = _content_key(files, held_out, dictionary, encoding)
+    table, receipt = folder / "sentences.arrow", folder / "pool.json"
+    saved = json.loads(receipt.read_text()) if receipt.exists() and table.exists() else {}
+    if saved.get("key") == key:
+        counts = _Counts(**saved["counts"])
+    else:
+        counts = _Counts()
+        sentences = chain.from_iterable(read_text(file, encoding) for file in files)
+        labelled = _labelled(_filtered(sentences, held_out, counts), dictionary, counts)
+        folder.mkdir(parents=True, exist_ok=True)
+        partial = folder / "partial"
+        _write_table(labelled, partial)
+        # The receipt goes first and returns last, so a kill never leaves it with another table.
+        receipt.unlink(missing_ok=True)
+        partial.replace(table)
+        partial.write_text(json.dumps({"key": key, "counts": asdict(counts)}))
+        partial.replace(receipt)
+    if not counts.kept:
+        raise InputError(
+            f"--data.unlabeled gives no usable sentence (removed: {counts.removed()}). Name other "
+            "text, or train without it with --method supervised."
+        )
+    _warn_of_coverage(counts)
+    return Pool(table, key, counts)
+
+
+def _content_key(
+    files: list[Path], held_out: Sequence[Sentence], dictionary: Dictionary | None, encoding: str
+) -> str:
+    inputs = [
+        _VERSION,
+        digest(files),
+        [extension(file) for file in files],
+        encoding,
+        sorted({sentence.text for sentence in held_out}),
+        None if dictionary is None else dictionary.digest(),
+    ]
+    return hashlib.sha256(json.dumps(inputs).encode()).hexdigest()
+
+
+def _filtered(
+    sentences: Iterable[Sentence], held_out: Sequence[Sentence], counts: _Counts
+) -> Iterator[Sentence]:
+    held_out_words = [_content_words(sentence.text) for sentence in held_out]
+    # Joined without spaces, because CoNLL files split "don't" where raw text does not.
+    held_out_texts = {"".join(words) for words in held_out_words}
+    held_out_runs = {run for words in held_out_words for run in _runs(words)}
+    seen: set[bytes] = set()
+    for sentence in sentences:
+        words = _content_words(sentence.text)
+        fingerprint = hashlib.blake2b(" ".join(words).encode(), digest_size=12).digest()
+        if not words:
+            counts.blank += 1
+        elif "".join(words) in held_out_texts or not held_out_runs.isdisjoint(_runs(words)):
+            counts.held_out += 1
+        elif fingerprint in seen:
+            counts.repeated += 1
+        else:
+            seen.add(fingerprint)
+            counts.kept += 1
+            yield sentence
+
+
+def _content_words(text: str) -> list[str]:
+    """The words that decide whether two texts are the same: no case, no punctuation."""
+    words = comparable_words(text.replace("_", " "))
+    return [word.casefold() for word in words if word[0].isalnum()]
+
+
+def _runs(words: list[str]) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[shift:] for shift in range(SHARED_WORDS)), strict=False)
+
+
+def _labelled(
+    sentences: Iterable[Sentence], dictionary: Dictionary | None, counts: _Counts
+) -> Iterator[Sentence]:
+    if dictionary is None:
+        yield from sentences
+        return
+    mentions: Counter[str] = Counter()
+    for sentence in map(dictionary.label, sentences):
+        counts.matched += bool(sentence.entities)
+        counts.words += len(_content_words(sentence.text))
+        for entity in sentence.entities or ():
+            mention = sentence.text[entity.start : entity.end]
+            counts.matched_words += len(_content_words(mention))
+            mentions[mention.lower()] += 1
+        yield sentence
+    counts.terms = len(dictionary)
+    counts.frequent_terms = mentions.most_common(10)
+
+
+def _write_table(sentences: Iterator[Sentence], file: Path) -> None:
+    with pa.OSFile(str(file), "wb") as sink, pa.ipc.new_stream(sink, _SCHEMA) as writer:
+        while rows := [_row(sentence) for sentence in islice(sentences, _BATCH_ROWS)]:
+            writer.write_batch(pa.RecordBatch.from_pylist(rows, _SCHEMA))
+
+
+def _row(sentence: Sentence) -> dict[str, Any]:
+    entities = sentence.entities or ()
+    return {
+        "text": sentence.text,
+        "word_starts": [start for start, _ in sentence.offsets],
+        "word_ends": [end for _, end in sentence.offsets],
+        "entity_starts": [entity.start for entity in entities],
+        "entity_ends": [entity.end for entity in entities],
+        "entity_types": [entity.type for entity in entities],
+    }
+
+
+def _warn_of_coverage(counts: _Counts) -> None:
+    if counts.terms is not None and not counts.matched:
+        log.warning(
+            f"The dictionary matches nothing: none of its {counts.terms:,} terms is in the "
+            "unlabeled text. Check its columns, types and language with `mixcct match`."
+        )
+    elif 2 * counts.matched_words > counts.words:
+        frequent = ", ".join(f"{term!r} ({count:,})" for term, count in counts.frequent_terms)
+        log.warning(
+            f"The dictionary matches most words ({counts.matched_words / counts.words:.0%}) of the "
+            f"unlabeled text. Remove the terms that are not entities. Most frequent: {frequent}."
+        )

@@ -1,0 +1,71 @@
+"""Splitting text into words."""
+
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import pairwise
+
+import regex
+
+from mixcct_jax.errors import InputError
+from mixcct_jax.text.sentence import Entity, Sentence
+
+Offsets = tuple[tuple[int, int], ...]
+
+# A Han character, a run of other word characters, or one symbol. Unlike `re`, this library counts
+# combining marks as word characters; \p{N} adds back the likes of "²", which only `re` counts.
+_WORD = regex.compile(r"(?V1)\p{Han}\p{M}*|[[\w\p{N}]--\p{Han}]+|\S\p{M}*")
+_PLAIN_PUNCTUATION = str.maketrans("‘’ʼ“”‐–—−", "'''\"\"----", "\u00ad\u200b\ufeff")
+
+
+def split_words(text: str) -> Offsets:
+    """Each word's start and end. Every punctuation mark is a word."""
+    return tuple(match.span() for match in _WORD.finditer(text))
+
+
+def comparable_words(text: str) -> list[str]:
+    """The words in one Unicode form, with plain quotes and hyphens. Case is kept."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
+    return _WORD.findall(text)
+
+
+def sentence_from_text(
+    text: str, entities: Iterable[Entity] | None = None, id: str | int | None = None
+) -> Sentence:
+    """A sentence of raw text. Without entities it is unlabeled."""
+    sentence = Sentence(text, split_words(text), id=id)
+    return sentence if entities is None else with_entities(sentence, entities)
+
+
+def with_entities(sentence: Sentence, entities: Iterable[Entity]) -> Sentence:
+    """Adds character spans, less any space at their ends, and splits the words that they cut."""
+    spans = sorted((trimmed(entity, sentence.text) for entity in entities), key=lambda e: e.start)
+    for first, second in pairwise(spans):
+        if second.start < first.end:
+            raise InputError(
+                f"The entities at {first.start}-{first.end} and {second.start}-{second.end} "
+                "overlap. Keep one of them."
+            )
+    return replace(sentence, offsets=split_at(sentence.offsets, spans), entities=tuple(spans))
+
+
+def trimmed(entity: Entity, text: str) -> Entity:
+    """The entity without space at its ends, which labelling tools often include."""
+    mention = text[entity.start : entity.end]
+    if not (0 <= entity.start < entity.end <= len(text) and mention.strip()):
+        raise InputError(
+            f"The entity at {entity.start}-{entity.end} is blank or lies outside the text's "
+            f"{len(text)} characters. Offsets count code points from 0, and the end is exclusive."
+        )
+    start = entity.end - len(mention.lstrip())
+    return replace(entity, start=start, end=start + len(mention.strip()))
+
+
+def split_at(offsets: Offsets, entities: Iterable[Entity]) -> Offsets:
+    """Splits each word that an entity begins or ends in."""
+    cuts = {cut for entity in entities for cut in (entity.start, entity.end)}
+    words: list[tuple[int, int]] = []
+    for start, end in offsets:
+        words += pairwise([start, *sorted(cuts.intersection(range(start + 1, end))), end])
+    return tuple(words)
