@@ -1,0 +1,64 @@
+"""Word labels as vectors. Class 0 is O, and each type has an odd B and the even I after it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mixcct_jax.batches.pieces import Example
+
+# Enough for the whole softmax of seven types, and a bound on memory for two hundred.
+KEPT_CLASSES = 16
+
+
+def one_hot(tags: np.ndarray, classes: int) -> np.ndarray:
+    return (tags[:, None] == np.arange(classes)).astype(np.float32)
+
+
+def on_every_piece(example: Example, targets: np.ndarray) -> np.ndarray:
+    """Word targets [W, C] for each piece: a word's later pieces continue its entity."""
+    continued = targets.copy()
+    continued[:, 2::2] += targets[:, 1::2]
+    continued[:, 1::2] = 0
+    pieces = np.zeros((len(example.ids), targets.shape[1]), np.float32)
+    pieces[1:-1] = np.repeat(continued, np.diff(example.starts, append=len(example.ids) - 1), 0)
+    pieces[example.starts] = targets
+    return pieces
+
+
+@dataclass(frozen=True)
+class PseudoLabels:
+    """The main head's probabilities for some pool examples, word after word.
+
+    Each word keeps its K likeliest classes, and the others share what is left.
+    """
+
+    examples: np.ndarray  # [N] pool indices, sorted.
+    bounds: np.ndarray  # [N + 1] where each example's words begin.
+    classes: np.ndarray  # [all words, K]
+    probabilities: np.ndarray  # [all words, K]
+
+    @classmethod
+    def collect(cls, examples: np.ndarray, predictions: Iterable[np.ndarray]) -> "PseudoLabels":
+        classes, probabilities = [], []
+        for words in predictions:
+            likeliest = np.argsort(-words, axis=1, kind="stable")[:, :KEPT_CLASSES]
+            classes.append(likeliest.astype(np.int32))
+            probabilities.append(np.take_along_axis(words, likeliest, axis=1))
+        bounds = np.cumsum([0, *map(len, classes)])
+        return cls(examples, bounds, np.concatenate(classes), np.concatenate(probabilities))
+
+    def targets(self, example: int, classes: int) -> np.ndarray:
+        at = np.searchsorted(self.examples, example)
+        if at == len(self.examples) or self.examples[at] != example:
+            raise KeyError(f"Pool example {example} was not pseudo-labelled for this round.")
+        words = slice(self.bounds[at], self.bounds[at + 1])
+        kept = self.probabilities[words]
+        rest = np.maximum(0, 1 - kept.sum(1, keepdims=True)) / max(1, classes - kept.shape[1])
+        targets = np.repeat(rest, classes, axis=1)
+        np.put_along_axis(targets, self.classes[words], kept, axis=1)
+        return targets
+
+    def entity_count(self) -> int:
+        """How many words most likely begin an entity."""
+        return int(np.sum(self.classes[:, 0] % 2 == 1))

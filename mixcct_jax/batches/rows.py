@@ -1,0 +1,53 @@
+"""Packs several sentences into each row, so that little of a batch is padding."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Rows(NamedTuple):
+    """The encoder's input. Each field is a NumPy or JAX array of shape [R, T]."""
+
+    ids: Any
+    positions: Any  # They restart in each sentence.
+    segments: Any  # A piece attends only to pieces of its own segment.
+    keys: Any  # False where a piece must not be attended to.
+
+    @classmethod
+    def empty(cls, rows: int, width: int, padding: int) -> "Rows":
+        zeros = np.zeros((rows, width), np.int32)
+        return cls(zeros + padding, zeros.copy(), zeros - 1, zeros.astype(bool))
+
+    def write(self, start: int, ids: np.ndarray, length: int) -> None:
+        """Puts a sentence, padded to `length`, at `start` of the flattened rows."""
+        self.ids.flat[start : start + len(ids)] = ids
+        self.keys.flat[start : start + len(ids)] = True
+        self.positions.flat[start : start + length] = np.arange(length)
+        self.segments.flat[start : start + length] = start
+
+
+class Mix(NamedTuple):
+    """Rows to make as `lam * h[a] + (1 - lam) * h[b]`. Each field has shape [mixed rows, T]."""
+
+    a: Any  # Indices into the flattened `Rows`.
+    b: Any
+    lam: Any
+    segments: Any  # Above the mix, every piece of a segment is a key.
+
+
+def place(lengths: Sequence[int], width: int) -> tuple[list[int], int]:
+    """Where each item starts in flattened rows of `width`, and how many rows that takes.
+
+    The longest goes first, into the first row that has room.
+    """
+    starts = [0] * len(lengths)
+    used: list[int] = []
+    for item in sorted(range(len(lengths)), key=lambda item: -lengths[item]):
+        limit = width - lengths[item]
+        row = next((row for row, taken in enumerate(used) if taken <= limit), len(used))
+        if row == len(used):
+            used.append(0)
+        starts[item] = row * width + used[row]
+        used[row] += lengths[item]
+    return starts, len(used)

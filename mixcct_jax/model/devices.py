@@ -1,0 +1,85 @@
+"""Runs a function on every device, each with its own share. Only this module calls `pmap`."""
+
+import functools
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from mixcct_jax.cache import cache_folder
+from mixcct_jax.config import Precision
+
+AXIS = "devices"
+
+
+class Parallel:
+    """`function(common, share, *settings)` under `pmap`, compiled once for each shape of share.
+
+    With `updates`, the function returns values that are equal on all devices, and takes over
+    the memory of `common`. Without, results come back with a leading device axis.
+    """
+
+    def __init__(self, function: Callable[..., Any], *, updates: bool = False) -> None:
+        self._mapped = jax.pmap(
+            lambda common, share, settings: function(common, share, *settings),
+            AXIS,
+            in_axes=(None, 0, None),
+            out_axes=None if updates else 0,
+            donate_argnums=(0,) if updates else (),
+        )
+        self._compiled: dict[tuple[tuple[int, ...], ...], Callable[..., Any]] = {}
+        self.compile_seconds = 0.0
+
+    def __call__(self, common: Any, shares: Sequence[Any], *settings: Any) -> Any:
+        stacked = jax.tree.map(lambda *arrays: np.stack(arrays), *shares)
+        shape = tuple(array.shape for array in jax.tree.leaves(stacked))
+        if shape not in self._compiled:
+            jax.block_until_ready(common)  # So that no step's time counts as compilation.
+            start = time.perf_counter()
+            self._compiled[shape] = self._mapped.lower(common, stacked, settings).compile()
+            self.compile_seconds += time.perf_counter() - start
+        return self._compiled[shape](common, stacked, settings)
+
+
+def count() -> int:
+    return jax.local_device_count()
+
+
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
+def describe() -> str:
+    return f"{count()} x {jax.local_devices()[0].device_kind}"
+
+
+def replicate(tree: Any) -> Any:
+    """A copy on every device, which is safe to donate."""
+    everywhere = NamedSharding(Mesh(np.array(jax.local_devices()), (AXIS,)), PartitionSpec())
+    # The CPU device would otherwise share a NumPy array's memory.
+    return jax.tree.map(lambda array: jax.device_put(np.array(array), everywhere), tree)
+
+
+def uses_bfloat16(precision: Precision) -> bool:
+    """Without instructions for it, bfloat16 is several times slower than float32."""
+    if precision != "auto":
+        return precision == "bfloat16"
+    device = jax.local_devices()[0]
+    if device.platform == "cpu":
+        cpuinfo = Path("/proc/cpuinfo")
+        return cpuinfo.exists() and "avx512_bf16" in cpuinfo.read_text()
+    if device.platform == "gpu":
+        capability = str(getattr(device, "compute_capability", "")).partition(".")[0]
+        return capability.isdigit() and int(capability) >= 8
+    return device.platform == "tpu"
+
+
+@functools.cache
+def cache_compilations() -> None:
+    """Keeps compiled programs between runs, unless the user has chosen a folder already."""
+    if jax.config.values["jax_compilation_cache_dir"] is None:
+        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))

@@ -1,0 +1,48 @@
+"""Writes that a kill cannot leave half done, and JSON files with a format version."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from mixcct_jax.errors import InputError
+
+FORMAT_VERSIONS = {"model": 1, "checkpoint": 1, "result": 1, "run": 1}
+
+
+@contextmanager
+def atomically(path: Path) -> Iterator[Path]:
+    """Gives a place to write a file or a new folder, and moves it to `path` once it is whole."""
+    partial = path.with_name(f".{path.name}.partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    yield partial
+    partial.replace(path)
+
+
+def stamp(kind: str, record: dict[str, Any]) -> dict[str, Any]:
+    return {"format_version": FORMAT_VERSIONS[kind], **record}
+
+
+def check_version(kind: str, record: dict[str, Any], path: Path) -> dict[str, Any]:
+    found = record.get("format_version")
+    if found != FORMAT_VERSIONS[kind]:
+        raise InputError(
+            f"{path}: this {kind} has format version {found}, but this mixcct-jax reads "
+            f"version {FORMAT_VERSIONS[kind]}. Open it with the mixcct-jax that wrote it, "
+            "or a newer one."
+        )
+    return record
+
+
+def write_json(path: Path, record: dict[str, Any]) -> None:
+    with atomically(path) as partial:
+        partial.write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", "utf-8")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot be read ({error}). Restore it from a copy.") from error

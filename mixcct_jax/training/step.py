@@ -1,0 +1,82 @@
+"""One update of Mixup-CCT. A network without mix layers makes it a supervised update."""
+
+import functools
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+
+from mixcct_jax.batches.pack import Batch
+from mixcct_jax.config import LossConfig, TrainConfig
+from mixcct_jax.model.bert import gather
+from mixcct_jax.model.devices import AXIS, Parallel
+from mixcct_jax.model.network import Network, Params
+from mixcct_jax.training.losses import focal_loss, squared_error
+
+Terms = dict[str, jax.Array]
+
+
+class State(NamedTuple):
+    params: Params
+    optimizer: optax.OptState
+
+
+def loss_terms(
+    params: Params, batch: Batch, key: jax.Array, network: Network, config: LossConfig
+) -> tuple[jax.Array, Terms]:
+    """L_s + L_w + L_u on one device's share."""
+    out = network.log_probabilities(params, batch.rows, batch.mix, key)
+    strong = focal_loss(batch.targets, out.main, config.strong_gamma)
+
+    # The main head's view of the dominant side is a target: nothing learns through it.
+    q = jax.lax.stop_gradient(jnp.exp(gather(out.main_without_dropout, batch.mix.a)))
+    weak = consistency = jnp.zeros(())
+    for log_p in out.auxiliary:
+        weak += focal_loss(batch.mixed_targets, log_p, config.weak_gamma)
+        consistency += squared_error(q, jnp.exp(log_p), batch.consistency_weights)
+
+    loss = strong + config.weak_weight * weak + config.consistency_weight * consistency
+    return loss, {"loss": loss, "strong": strong, "weak": weak, "consistency": consistency}
+
+
+def train_step(
+    state: State,
+    batch: Batch,
+    seed_and_step: jax.Array,
+    rate: jax.Array,
+    *,
+    network: Network,
+    config: LossConfig,
+    optimizer: optax.GradientTransformation,
+) -> tuple[State, Terms]:
+    key = dropout_key(seed_and_step)
+    grads, terms = jax.grad(loss_terms, has_aux=True)(state.params, batch, key, network, config)
+    grads, terms = jax.lax.psum((grads, terms), AXIS)
+    updates, moments = optimizer.update(grads, state.optimizer, state.params)
+    params = jax.tree.map(lambda param, update: param - rate * update, state.params, updates)
+    return State(params, moments), terms
+
+
+def dropout_key(seed_and_step: jax.Array) -> jax.Array:
+    """A key of this seed, step and device alone, so that a resumed run needs no saved one."""
+    key = jax.random.wrap_key_data(seed_and_step, impl="threefry2x32")
+    return jax.random.fold_in(key, jax.lax.axis_index(AXIS))
+
+
+def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
+    """AdamW without its rate. That is an input of the step, so all schedules share a program."""
+    return optax.chain(
+        optax.clip_by_global_norm(config.clip_norm),
+        optax.scale_by_adam(),
+        optax.add_decayed_weights(
+            config.weight_decay, lambda params: jax.tree.map(lambda p: p.ndim > 1, params)
+        ),
+    )
+
+
+def compile_step(
+    network: Network, config: LossConfig, optimizer: optax.GradientTransformation
+) -> Parallel:
+    step = functools.partial(train_step, network=network, config=config, optimizer=optimizer)
+    return Parallel(step, updates=True)
