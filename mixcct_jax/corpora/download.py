@@ -61,9 +61,9 @@ class Download:
         log.info(f"Downloading {self.url}")
         try:
             pooch.HTTPDownloader(progressbar=True, chunk_size=16384)(self.url, str(path), None)
-        except requests.HTTPError as error:
-            raise self._failure(f"the server answered {error.response.status_code}") from error
         except requests.RequestException as error:
+            if error.response is not None:
+                raise self._failure(f"the server answered {error.response.status_code}") from error
             raise self._failure(f"the connection failed ({type(error).__name__})") from error
         if not self._matches(path):
             raise self._failure("the file that came has the wrong sha256")

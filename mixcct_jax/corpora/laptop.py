@@ -94,7 +94,7 @@ LAPTOP = Corpus(
         "Dictionary: from AutoNER (Shang et al. 2018). All rights reserved."
     ),
     differences=(
-        "The paper's pool is 28,063 sentences of Amazon Reviews 2014; ours is about 23,000\n"
+        "The paper's pool is 28,063 sentences of Amazon Reviews 2014; ours is about 22,600\n"
         "from other Amazon and Best Buy reviews. Our dev set has the size of the paper's, but\n"
         "may hold other sentences. Our dictionary is the 169 glossary terms of AutoNER's list.\n"
         "Its makers kept only terms that occur in the corpus, test text included. That used no\n"
