@@ -54,13 +54,16 @@ class Download:
         return path
 
     def _transfer(self, path: Path) -> None:
-        # Both are slow to import, and most runs download nothing.
+        # These are slow to import, and most runs download nothing.
         import pooch
         import requests
+        from tqdm import tqdm
 
         log.info(f"Downloading {self.url}")
         try:
-            pooch.HTTPDownloader(progressbar=True, chunk_size=16384)(self.url, str(path), None)
+            # Pooch's own bar would stay on screen after a failure. It fills in the real total.
+            with tqdm(total=1, unit="B", unit_scale=True, leave=False) as bar:
+                pooch.HTTPDownloader(progressbar=bar, chunk_size=16384)(self.url, str(path), None)
         except requests.RequestException as error:
             if error.response is not None:
                 raise self._failure(f"the server answered {error.response.status_code}") from error

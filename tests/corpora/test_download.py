@@ -59,7 +59,7 @@ def test_downloads_once_with_progress_on_stderr(server, capsys):
     assert download.fetch().read_bytes() == CONTENT
     out, err = capsys.readouterr()
     assert out == ""
-    assert download.url in err and "100%" in err
+    assert download.url in err and "/65.0k" in err
 
     assert download.fetch().read_bytes() == CONTENT
     assert server.requested == ["/good"]
