@@ -17,8 +17,11 @@ from mixcct_jax.text.tally import Tally
 DOCUMENT_MARK = "-DOCSTART-"
 
 _LAYOUT_LINES = 200  # The columns' meaning is taken from this many lines.
+_LONG_SENTENCE = 500  # Words. A file that is one such sentence has lost its blank lines.
 _WORD_HEADER = re.compile(r"(word|token|text|form)s?", re.IGNORECASE)
 _TAG_HEADER = re.compile(r"(ner|bio|iob)?[-_ ]?(tags?|labels?)|ner|bio|iob|entity", re.IGNORECASE)
+_SENTENCE_HEADER = re.compile(r"sent(ence)?[-_ ]?(id|#|number)?", re.IGNORECASE)
+_QUOTED = re.compile(r'".+"')
 _FORMAT = (
     "Each line needs a word and its tag, such as 'Lima<TAB>B-LOC', "
     "with a blank line after each sentence."
@@ -39,17 +42,17 @@ def recognises(head: Sequence[str]) -> bool:
         return True
     tagged = [row for row in rows if len(row) > 1 and is_tag(row[-1])]
     aligned = max(Counter(map(len, tagged)).values(), default=0)
-    has_tabs = any("\t" in line.strip() for line in head)
-    has_outside = any(row[-1] in ("O", "o") for row in tagged)
-    if has_tabs:
+    if any("\t" in line.strip() for line in head):
         return 2 * aligned >= len(rows) and aligned > 0
-    return 2 * aligned > len(rows) and aligned > 1 and (has_outside or aligned == len(rows))
+    is_unmistakable = any(row[-1] in ("O", "o") or row[-1][:2] in ("B-", "I-") for row in tagged)
+    return 2 * aligned > len(rows) and aligned > 1 and is_unmistakable
 
 
 def read(file: Path, lines: Lines, labelled: bool) -> Iterator[Sentence]:
     words: list[str] = []
     tags: list[str] = []
     document = None
+    lengths: list[int] = []  # Of the first sentence and the latest.
     for row in chain(_rows(file, lines, labelled), [None]):
         if row and row[0] != DOCUMENT_MARK:
             words.append(row[0])
@@ -58,16 +61,19 @@ def read(file: Path, lines: Lines, labelled: bool) -> Iterator[Sentence]:
         if words:
             sentence = replace(Sentence.from_words(words), document=document)
             yield with_tags(sentence, tags) if labelled else sentence
+            lengths = [*lengths[:1], len(words)]
             words, tags = [], []
         if row:
             document = 0 if document is None else document + 1
+    if len(lengths) == 1 and lengths[0] > _LONG_SENTENCE:
+        log.warning(f"{place(file)} is one sentence of {lengths[0]:,} words. {_FORMAT}")
 
 
 def _rows(file: Path, lines: Lines, labelled: bool) -> Iterator[tuple[str, str] | None]:
     """Each line's word and tag, or None at the end of a sentence."""
     lines = iter(lines)
-    head = _without_header(file, list(islice(lines, _LAYOUT_LINES)))
-    layout = _find_layout([_cells(line) for _, line in head])
+    header, head = _split_header(file, list(islice(lines, _LAYOUT_LINES)))
+    layout = _find_layout(file, header, [_cells(line) for _, line in head])
     tally = Tally()
     for number, line in chain(head, lines):
         cells = _cells(line)
@@ -98,7 +104,11 @@ def _cells(line: str) -> list[str]:
     """Where tabs separate the columns, a word may hold spaces."""
     line = line.strip(" \t")
     cells = (cell.strip(" ") for cell in line.split("\t" if "\t" in line else " "))
-    return [cell for cell in cells if cell]
+    filled = [cell for cell in cells if cell]
+    # Spreadsheets quote either every cell or only a quotation mark. Any other quote is text.
+    if '"' in line and all(map(_QUOTED.fullmatch, filled)):
+        return [cell[1:-1].replace('""', '"') for cell in filled]
+    return ['"' if cell == '""""' else cell for cell in filled]
 
 
 def _is_comment(line: str, cells: list[str], layout: _Layout) -> bool:
@@ -110,43 +120,54 @@ def _is_comment(line: str, cells: list[str], layout: _Layout) -> bool:
     return True
 
 
-def _without_header(file: Path, head: list[tuple[int, str]]) -> list[tuple[int, str]]:
-    """Drops a row of column names, and any title above it."""
+def _split_header(
+    file: Path, head: list[tuple[int, str]]
+) -> tuple[list[str], list[tuple[int, str]]]:
+    """The column names, if there are any, and the lines below. A title above them is dropped."""
     for index, (number, line) in enumerate(head[:5]):
         cells = _cells(line)
         if len(cells) > 1 and is_tag(cells[-1]):
             break
         if any(map(_WORD_HEADER.fullmatch, cells)) and any(map(_TAG_HEADER.fullmatch, cells)):
             log.info(f"{place(file, number)}: reading from below the header {line.strip()!r}.")
-            return head[index + 1 :]
-    return head
+            return cells, head[index + 1 :]
+    return [], head
 
 
-def _find_layout(rows: list[list[str]]) -> _Layout:
+def _find_layout(file: Path, header: list[str], rows: list[list[str]]) -> _Layout:
     """The word comes first and the tag last, unless the content shows otherwise."""
     rows = [row for row in rows if row and row[0] != DOCUMENT_MARK]
     rows = [row for row in rows if row[0] != "#"] or [row for row in rows if is_tag(row[-1])]
     tagged = [row for row in rows if len(row) > 1 and is_tag(row[-1])]
     width = Counter(map(len, tagged or rows)).most_common(1)[0][0] if rows else 2
     rows = [row for row in rows if len(row) == width]
+    numbered = width > 2 and len(rows) > 1 and all(row[0].isdecimal() for row in rows)
+    if any(map(_SENTENCE_HEADER.fullmatch, header)) or (numbered and _repeats_ids(rows)):
+        raise InputError(
+            f"{place(file)}: a column of sentence numbers is not supported yet. {_FORMAT}"
+        )
+    if len(header) == width:
+        words = [index for index, name in enumerate(header) if _WORD_HEADER.fullmatch(name)]
+        tags = [index for index, name in enumerate(header) if _TAG_HEADER.fullmatch(name)]
+        return _Layout(width, word=words[0], tag=tags[-1])
     if width == 2 and len(rows) > 1 and all(is_tag(row[0]) for row in rows) and rows != tagged:
         return _Layout(width, word=1, tag=0)
-    if width > 2 and _counts_words([row[0] for row in rows]):
+    if numbered:
         # With nested entities, as in GermEval, the outer ones come first.
         columns = (c for c in range(2, width) if all(is_tag(row[c]) for row in rows))
         return _Layout(width, word=1, tag=next(columns, -1))
     return _Layout(width, word=0, tag=-1)
 
 
-def _counts_words(column: list[str]) -> bool:
-    if len(column) < 2 or not all(cell.isdecimal() for cell in column):
-        return False
-    return any(int(second) == int(first) + 1 for first, second in pairwise(column))
+def _repeats_ids(rows: list[list[str]]) -> bool:
+    """Whether the first column numbers sentences, and so stays the same from word to word."""
+    return 2 * sum(above[0] == below[0] for above, below in pairwise(rows)) >= len(rows) - 1
 
 
 def _check_tag(file: Path, number: int, line: str, tag: str) -> None:
     try:
         parse_tag(tag)
     except InputError as error:
-        advice = error if "\t" in line or len(_cells(line)) == 2 else f"{error} {_FORMAT}"
+        # A line of prose ends in a word that is no tag, and needs more than a spelling.
+        advice = f"{error} {_FORMAT}" if "\t" not in line else error
         raise InputError(f"{place(file, number)}: {advice}") from None

@@ -54,18 +54,12 @@ def read_entries(file: Path, types: Sequence[str], encoding: str, tally: Tally) 
             entries.append(Entry(number, cells[0], ""))
         else:
             name = "" if type_column is None else _cell(cells, type_column)
-            entries.append(
-                Entry(number, _cell(cells, term_column) or _lone(cells), type_name(name))
-            )
+            entries.append(Entry(number, _cell(cells, term_column), type_name(name)))
     return entries
 
 
 def _cell(cells: list[str], column: int) -> str:
     return cells[column] if column < len(cells) else ""
-
-
-def _lone(cells: list[str]) -> str:
-    return cells[0] if len(cells) == 1 else ""
 
 
 def _content_lines(file: Path, encoding: str, tally: Tally) -> list[tuple[int, str]]:
@@ -89,23 +83,27 @@ def _content_lines(file: Path, encoding: str, tally: Tally) -> list[tuple[int, s
 
 def _delimiter(file: Path, lines: list[str], known: set[str]) -> str:
     """A tab, unless commas or semicolons make columns rather than being part of the terms."""
-    if any("\t" in line.strip() for line in lines):
-        return "\t"
     sample = lines[:_SAMPLE_LINES]
-    tables = {mark: [next(csv.reader([line], delimiter=mark)) for line in sample] for mark in ";,"}
+    is_csv = extension(file) == ".csv"
+    with_tabs = sum("\t" in line.strip() for line in lines)
+    if with_tabs > (len(lines) // 2 if is_csv else 0):
+        return "\t"
+    tables = {mark: [_split(line, mark) for line in sample] for mark in ";,"}
     mark = max(tables, key=lambda mark: sum(len(row) > 1 for row in tables[mark]))
     split = [row for row in tables[mark] if len(row) > 1]
     # "Aspirin,Drug" is two columns, but "Leukemia, acute" and "1,2-diol" are terms.
-    if any(_is_known(row[-1], known) or _is_known(row[0], known) for row in split[:50]):
-        names_types = sum(any(_is_known(cell, known) for cell in row) for row in split)
-        if extension(file) == ".csv" or 2 * names_types > len(sample):
-            return mark
-    if extension(file) == ".csv":
-        tight = sum(not row[1].startswith(" ") and not row[0][-1:].isdigit() for row in split)
-        return mark if 2 * len(split) > len(sample) or 2 * tight > len(split) else "\t"
-    regular = len(split) == len(sample) and len(set(map(len, split))) == 1
-    tight_everywhere = all(row[1][:1].isalpha() for row in split)
-    return mark if regular and tight_everywhere else "\t"
+    tight = sum(row[1][:1].isalpha() for row in split)
+    typed = sum(any(_is_known(cell, known) for cell in row) for row in split)
+    if is_csv:
+        has_columns = typed > 0 or 2 * len(split) > len(sample) or 2 * tight > len(split)
+    else:
+        has_columns = 2 * typed > len(sample) or tight == len(sample)
+    return mark if has_columns else "\t"
+
+
+def _split(line: str, mark: str) -> list[str]:
+    """A rough split that minds quotes, and is only good for telling the delimiter."""
+    return re.sub(r'"[^"]*"', lambda quoted: quoted[0][1:-1].replace(mark, ""), line).split(mark)
 
 
 def _is_known(cell: str, known: Collection[str]) -> bool:
