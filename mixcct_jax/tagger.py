@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -46,11 +47,6 @@ class Tagger:
                 f"{model}: no model here. Give a work folder of `mixcct train`, or its model/."
             )
         described = read_description(folder)
-        try:
-            tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-            weights = safetensors.numpy.load_file(folder / WEIGHTS)
-        except Exception as error:  # `tokenizers` raises plain Exception.
-            raise InputError(f"{folder} is damaged ({error}). Copy it again, whole.") from error
         devices.cache_compilations()
         labels = tuple(described["labels"])
         network = Network(
@@ -59,8 +55,8 @@ class Tagger:
             described["head_layers"],
             bfloat16=devices.uses_bfloat16(precision),
         )
-        splitter = Splitter(tokenizer, SpecialIds(**described["special"]), described["max_length"])
-        return cls(network, devices.replicate(unflatten_dict(weights, sep="/")), splitter, labels)
+        splitter = read_splitter(folder, described["max_length"])
+        return cls(network, devices.replicate(read_weights(folder)), splitter, labels)
 
     def predict(self, texts: Iterable[str | Sequence[str]]) -> list[dict[str, Any]]:
         """One record for each text, which is a string or a list of words."""
@@ -104,6 +100,17 @@ def read_description(folder: Path) -> dict[str, Any]:
     return check_version("model", read_json(folder / DESCRIPTION), folder)
 
 
+def read_splitter(folder: Path, max_length: int) -> Splitter:
+    with _explaining_damage(folder / TOKENIZER):
+        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+    return Splitter(tokenizer, SpecialIds(**read_description(folder)["special"]), max_length)
+
+
+def read_weights(folder: Path) -> Params:
+    with _explaining_damage(folder / WEIGHTS):
+        return unflatten_dict(safetensors.numpy.load_file(folder / WEIGHTS), sep="/")
+
+
 def write_model(tagger: Tagger, folder: Path, origin: dict[str, Any]) -> None:
     """Creates the folder, or replaces its weights with those of a later step of the same run.
 
@@ -130,9 +137,20 @@ def write_model(tagger: Tagger, folder: Path, origin: dict[str, Any]) -> None:
         write_json(partial / DESCRIPTION, stamp("model", description))
 
 
-def read_origin(folder: Path) -> dict[str, Any] | None:
-    """What `write_model` noted with the weights, or None before there are any."""
-    if not (folder / WEIGHTS).exists():
-        return None
-    with safetensors.safe_open(folder / WEIGHTS, "numpy") as weights:
+def read_origin(folder: Path) -> dict[str, Any]:
+    """What `write_model` noted with the weights."""
+    with (
+        _explaining_damage(folder / WEIGHTS),
+        safetensors.safe_open(folder / WEIGHTS, "numpy") as weights,
+    ):
         return json.loads(weights.metadata()["origin"])
+
+
+@contextmanager
+def _explaining_damage(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # `tokenizers` raises plain Exception.
+        raise InputError(
+            f"{path} cannot be read ({error}). Copy the model again, whole."
+        ) from error

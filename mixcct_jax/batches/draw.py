@@ -41,7 +41,7 @@ class Sampler:
     gold: TaggedExamples
     classes: int
     batch_size: int
-    seed: int
+    seed: tuple[int, int]  # The run's seed and the stage's number.
     pool: TaggedExamples | None = None
     matched: np.ndarray | None = None  # Pool examples with a dictionary match, if any has one.
     mix_alpha: float = 0.75
@@ -65,7 +65,9 @@ class Sampler:
             )
             for a, b in self.pairs(step)
         ]
-        lam = np.random.default_rng([self.seed, _LAMBDA, step]).beta(self.mix_alpha, self.mix_alpha)
+        lam = np.random.default_rng([*self.seed, _LAMBDA, step]).beta(
+            self.mix_alpha, self.mix_alpha
+        )
         return Draw(gold, pairs, max(lam, 1 - lam))
 
     def pairs(self, step: int) -> list[tuple[int, int]]:
@@ -76,7 +78,9 @@ class Sampler:
         pairs = []
         for a, at in zip(dominant, self._batch(_PARTNER, len(candidates), step), strict=True):
             # A partner is another sentence than the dominant ones, as far as the pool allows.
-            following = (int(candidates[(at + i) % len(candidates)]) for i in range(len(dominant) + 1))
+            following = (
+                int(candidates[(at + i) % len(candidates)]) for i in range(len(dominant) + 1)
+            )
             pairs.append((a, min(following, key=lambda b: (b == a, b in dominant))))
         return pairs
 
@@ -95,5 +99,5 @@ class Sampler:
 
 
 @functools.lru_cache(maxsize=8)
-def _shuffled(seed: int, stream: int, size: int, epoch: int) -> np.ndarray:
-    return np.random.default_rng([seed, stream, epoch]).permutation(size)
+def _shuffled(seed: tuple[int, int], stream: int, size: int, epoch: int) -> np.ndarray:
+    return np.random.default_rng([*seed, stream, epoch]).permutation(size)

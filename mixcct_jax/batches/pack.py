@@ -84,7 +84,9 @@ class Packer:
             targets[start + example.starts] = words
 
         size = shape.mixed_rows * shape.width
-        mix = Mix(*np.zeros((2, size), np.int32), np.ones(size, np.float32), np.full(size, -1, np.int32))
+        mix = Mix(
+            *np.zeros((2, size), np.int32), np.ones(size, np.float32), np.full(size, -1, np.int32)
+        )
         mixed_targets = np.zeros((size, classes), np.float32)
         weights = np.zeros(size, np.float32)
         align = _by_position if self.align == "position" else _by_word

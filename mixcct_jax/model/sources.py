@@ -35,8 +35,12 @@ def find_file(encoder: str, name: str) -> Path | None:
 def read_size(encoder: str) -> BertSize:
     path = find_file(encoder, "config.json")
     if path is None:
-        where = "it" if Path(encoder).is_dir() else "a folder of that name, nor to be had from the hub"
-        raise InputError(f"The encoder {encoder} cannot be loaded: config.json is not in {where}. {REMEDY}")
+        where = (
+            "it" if Path(encoder).is_dir() else "a folder of that name, nor to be had from the hub"
+        )
+        raise InputError(
+            f"The encoder {encoder} cannot be loaded: config.json is not in {where}. {REMEDY}"
+        )
     written = read_json(path)
     supported = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
     for name, value in supported.items():

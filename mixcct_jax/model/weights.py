@@ -45,7 +45,9 @@ def convert(tensors: Tensors, size: BertSize, encoder: str) -> Params:
     }
     if any(problems.values()):
         lines = [f"{kind}: {', '.join(names)}" for kind, names in problems.items() if names]
-        raise InputError("\n".join([f"The weights of {encoder} do not fit its config.", *lines, REMEDY]))
+        raise InputError(
+            "\n".join([f"The weights of {encoder} do not fit its config.", *lines, REMEDY])
+        )
     if unused:
         groups = sorted({".".join(name.split(".")[:2]) for name in unused})
         log.info(f"Not needed from the encoder's weights: {', '.join(groups)}.")

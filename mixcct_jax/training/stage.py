@@ -4,10 +4,11 @@ import functools
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
+import optax
 
 from mixcct_jax.batches.draw import Sampler
 from mixcct_jax.batches.labels import PseudoLabels
@@ -58,12 +59,12 @@ class Stage:
         sample = [self.packer.loads(self.sampler.draw(step)) for step in range(SAMPLED_STEPS)]
         return fit_ladder(sample, self.config.train.shapes, self.mixed_share)
 
-    def start(self, params: Params) -> State:
-        """A copy of `params`, with a fresh optimiser and random weights for missing heads."""
+    def start(self, params: Params, adam: dict[str, Any] | None = None) -> State:
+        """A copy of `params` with random weights for missing heads, and fresh or saved moments."""
         params = self.network.with_new_heads(params, self.config.seed)
-        moments = jax.eval_shape(make_optimizer(self.config.train).init, params)
-        zeros = jax.tree.map(lambda moment: np.zeros(moment.shape, moment.dtype), moments)
-        return devices.replicate(State(params, zeros))
+        shapes = jax.eval_shape(make_optimizer(self.config.train).init, params)
+        zeros = jax.tree.map(lambda moment: np.zeros(moment.shape, moment.dtype), shapes)
+        return devices.replicate(State(params, optax.tree.set(zeros, **adam or {})))
 
     def pseudo_label(self, params: Params, steps: range) -> PseudoLabels:
         """Labels only the pool examples that these steps will draw."""
@@ -102,7 +103,7 @@ class Stage:
         running = None
         for step in steps:
             batches = self.packer.pack(self.sampler.draw(step, pseudo), ladder)
-            seed_and_step = np.array([self.sampler.seed, step], np.uint32)
+            seed_and_step = np.array([*self.sampler.seed, step], np.uint32)
             state, terms = self.step(state, batches, seed_and_step, np.float32(rate(step)))
             if running:
                 finish(*running)

@@ -59,9 +59,9 @@ def train_step(
 
 
 def dropout_key(seed_and_step: jax.Array) -> jax.Array:
-    """A key of this seed, step and device alone, so that a resumed run needs no saved one."""
-    key = jax.random.wrap_key_data(seed_and_step, impl="threefry2x32")
-    return jax.random.fold_in(key, jax.lax.axis_index(AXIS))
+    """A key of this seed, stage, step and device alone, so a checkpoint needs none."""
+    key = jax.random.wrap_key_data(seed_and_step[:2], impl="threefry2x32")
+    return jax.random.fold_in(jax.random.fold_in(key, seed_and_step[2]), jax.lax.axis_index(AXIS))
 
 
 def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:

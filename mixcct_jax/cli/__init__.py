@@ -1,0 +1,1 @@
+"""Arguments and printing, one module for each command."""

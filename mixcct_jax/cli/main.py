@@ -1,0 +1,50 @@
+"""The `mixcct` command."""
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+import tyro
+
+from mixcct_jax.errors import InputError
+
+COMMANDS = {
+    "train": "Train a tagger, or resume training.",
+    "predict": "Tag text with a trained model.",
+    "convert": "Print a labelled file in another format.",
+    "match": "Label text with a dictionary's terms.",
+}
+USAGE = "\n".join(
+    ["usage: mixcct COMMAND [--help] ...", ""]
+    + [f"  {name:<9}{summary}" for name, summary in COMMANDS.items()]
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command, and returns its exit status."""
+    name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        if name in ("-h", "--help"):
+            print(USAGE)
+        elif name not in COMMANDS:
+            raise InputError(f"There is no command {name!r}. Choose from {', '.join(COMMANDS)}.")
+        else:
+            command = importlib.import_module(f"mixcct_jax.cli.{name}")
+            if name == "train":  # Its defaults come from a file, so it reads its own arguments.
+                command.run(rest)
+            else:
+                tyro.cli(command.run, args=rest, prog=f"mixcct {name}")
+        sys.stdout.flush()
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("Stopped." + " The same command resumes." * (name == "train"), file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0

@@ -1,0 +1,65 @@
+"""The state of a run, saved with Orbax. Only the newest checkpoint is kept.
+
+Draws and dropout follow from the step, and the best model so far is the work folder's `model/`,
+so a checkpoint needs only the weights, Adam's moments and the round's pseudo-labels.
+"""
+
+import time
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import optax
+import orbax.checkpoint as ocp
+
+from mixcct_jax.batches.labels import PseudoLabels
+from mixcct_jax.model.network import Params
+from mixcct_jax.storage import check_version, stamp
+from mixcct_jax.training.step import State
+
+
+class Saved(NamedTuple):
+    params: Params
+    adam: dict[str, Any]
+    pseudo: PseudoLabels | None
+
+
+class Checkpoints:
+    def __init__(self, folder: Path, seconds: float) -> None:
+        options = ocp.CheckpointManagerOptions(
+            max_to_keep=1, enable_async_checkpointing=False, cleanup_tmp_directories=True
+        )
+        self._folder, self._seconds = folder, seconds
+        self._manager = ocp.CheckpointManager(folder.resolve(), options=options)
+        self._saved_at = time.monotonic()
+
+    def latest_step(self) -> int:
+        return self._manager.latest_step() or 0
+
+    def due(self) -> bool:
+        return time.monotonic() - self._saved_at >= self._seconds
+
+    def save(self, step: int, state: State, pseudo: PseudoLabels | None) -> None:
+        # Named arrays on the host depend neither on the devices nor on Optax's classes.
+        adam = {name: optax.tree.get(state.optimizer, name) for name in ("count", "mu", "nu")}
+        arrays = jax.device_get({"params": state.params, "adam": adam})
+        if pseudo is not None:
+            arrays["pseudo"] = vars(pseudo)
+        items = ocp.args.Composite(
+            arrays=ocp.args.PyTreeSave(arrays), about=ocp.args.JsonSave(stamp("checkpoint", {}))
+        )
+        if not self._manager.save(step, args=items):
+            raise RuntimeError(f"Orbax did not save step {step} in {self._folder}.")
+        self._saved_at = time.monotonic()
+
+    def restore(self) -> Saved:
+        def read(**items: Any) -> Any:
+            return self._manager.restore(self.latest_step(), args=ocp.args.Composite(**items))
+
+        check_version("checkpoint", read(about=ocp.args.JsonRestore())["about"], self._folder)
+        arrays = read(arrays=ocp.args.PyTreeRestore())["arrays"]
+        pseudo = PseudoLabels(**arrays["pseudo"]) if "pseudo" in arrays else None
+        return Saved(arrays["params"], arrays["adam"], pseudo)
+
+    def close(self) -> None:
+        self._manager.close()

@@ -1,0 +1,106 @@
+"""What a schedule costs in seconds, and the schedule that a time budget buys."""
+
+import bisect
+import dataclasses
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+
+from mixcct_jax.batches.shapes import choose_shape
+from mixcct_jax.model import devices
+from mixcct_jax.model.layers import Dense
+from mixcct_jax.model.network import Params
+from mixcct_jax.training.schedule import Round, Schedule
+from mixcct_jax.training.stage import Stage
+
+_SUPERVISED_SHARE = 0.4  # Of a tight budget. A poor teacher would waste the rest.
+_PRODUCT_SHARE = 0.7  # Roughly the part of a step that goes to matrix products.
+
+
+@dataclass(frozen=True)
+class Costs:
+    """Seconds, without compilation."""
+
+    step: dict[str, float]  # For each stage.
+    dev: float
+    labelling: float  # For the pseudo-labels of one joint step.
+
+    def remaining(self, rounds: Sequence[Round], done: int = 0) -> float:
+        seconds = 0.0
+        for round_ in rounds:
+            seconds += self.step[round_.stage] * len(
+                range(max(done, round_.steps.start), round_.steps.stop)
+            )
+            seconds += self.dev * sum(point > done for point in round_.scored)
+            if round_.stage == "joint" and done <= round_.steps.start:
+                seconds += self.labelling * len(round_.steps)
+        return seconds
+
+
+def estimate_costs(stages: dict[str, Stage], dev_sentences: int) -> Costs:
+    """From the speed of one matrix product, so that it is known before anything is compiled."""
+    network = stages["supervised"].network
+    size = network.size
+    dense = Dense(size.intermediate_size, network.bfloat16)
+    x = jnp.ones((512 if devices.on_cpu() else 8192, size.hidden_size))
+    params, product = dense.init(jax.random.key(0), x), jax.jit(dense.apply)
+    seconds = min(_time(lambda: jax.block_until_ready(product(params, x))) for _ in range(5))
+    # A block has two such products, four narrower ones, and twice as many on the way back.
+    products = 3 * size.num_hidden_layers * (2 + 4 * size.hidden_size / size.intermediate_size)
+    per_piece = seconds / len(x) * products / _PRODUCT_SHARE
+    steps = {name: per_piece * _pieces(stage, range(32)) for name, stage in stages.items()}
+    return _with_inference(steps, stages, dev_sentences)
+
+
+def measure_costs(stages: dict[str, Stage], dev_sentences: int, params: Params) -> Costs:
+    """From each stage's first step, repeated on a copy of the weights."""
+    steps = {}
+    for name, stage in stages.items():
+        state, reports = stage.start(params), []  # type: ignore[var-annotated]
+        while len(reports) < 2 or (len(reports) < 20 and sum(r.seconds for r in reports[1:]) < 1):
+            state, _ = stage.run(state, range(1), lambda _: 0.0, report=reports.append)
+        seconds = float(np.median([report.seconds for report in reports[1:]]))
+        steps[name] = seconds * _pieces(stage, range(32)) / _pieces(stage, range(1))
+        del state
+    return _with_inference(steps, stages, dev_sentences)
+
+
+def fit_schedule(full: Schedule, seconds: float, cost: Callable[[Schedule], float]) -> Schedule:
+    """The longest schedule within `seconds`. Only the last stage grows past its `full` length."""
+
+    def longest(schedule: Schedule, field: str, limit: int, budget: float) -> Schedule:
+        def with_steps(steps: int) -> Schedule:
+            return dataclasses.replace(schedule, **{field: steps})
+
+        lengths = range(1, limit + 1)
+        return with_steps(max(1, bisect.bisect(lengths, budget, key=lambda n: cost(with_steps(n)))))
+
+    if not full.rounds:
+        return longest(full, "pretrain_steps", 10**6, seconds)
+    alone = Schedule(full.pretrain_steps, 0, 0)
+    start = longest(alone, "pretrain_steps", full.pretrain_steps, _SUPERVISED_SHARE * seconds)
+    return longest(dataclasses.replace(start, rounds=full.rounds), "round_steps", 10**6, seconds)
+
+
+def _with_inference(steps: dict[str, float], stages: dict[str, Stage], dev: int) -> Costs:
+    sentence = steps["supervised"] / stages["supervised"].sampler.batch_size / 3  # Forward only.
+    labelled = 0
+    if "joint" in stages:
+        sampler = stages["joint"].sampler
+        labelled = sampler.batch_size * (2 if sampler.matched is None else 1)
+    return Costs(steps, sentence * dev, sentence * labelled)
+
+
+def _pieces(stage: Stage, steps: range) -> float:
+    loads = (stage.packer.loads(stage.sampler.draw(step)) for step in steps)
+    return float(np.mean([choose_shape(stage.ladder, x).cost(stage.mixed_share) for x in loads]))
+
+
+def _time(function: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    function()
+    return time.perf_counter() - start

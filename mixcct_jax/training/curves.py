@@ -1,0 +1,36 @@
+"""Plots a run's losses and dev F1."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from mixcct_jax.storage import atomically
+
+_TERMS = {"strong": "gold labels", "weak": "mixed labels", "consistency": "consistency"}
+
+
+def plot_curves(metrics: Sequence[dict[str, Any]], path: Path) -> None:
+    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    losses, scores = figure.subplots(1, 2, sharex=True)
+    for term, label in _TERMS.items():
+        if points := [(line["step"], line[term]) for line in metrics if line[term] > 0]:
+            losses.plot(*zip(*points, strict=True), ".-", markersize=3, label=label)
+    losses.set(title="Loss terms", yscale="log")
+    losses.legend()
+
+    if points := [(line["step"], 100 * line["dev"]["f1"]) for line in metrics if "dev" in line]:
+        scores.plot(*zip(*points, strict=True), ".-")
+        best = max(points, key=lambda point: point[1])
+        scores.plot(*best, "*", markersize=12, label=f"kept: {best[1]:.1f}")
+        scores.legend(loc="lower right")
+    scores.set(title="Dev F1" if points else "No dev set was scored")
+
+    ends = {line["round"]: line["step"] for line in metrics}
+    for axes in (losses, scores):
+        axes.set(xlabel="step" + " (a dotted line begins each joint round)" * (len(ends) > 1))
+        for step in list(ends.values())[:-1]:
+            axes.axvline(step, color="grey", linestyle=":")
+    with atomically(path) as partial:
+        figure.savefig(partial, format="png", dpi=110)

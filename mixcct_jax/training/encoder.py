@@ -1,0 +1,62 @@
+"""What `--model.encoder` names: a pretrained BERT, or an earlier model to continue from."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+
+from mixcct_jax.batches.pieces import Splitter
+from mixcct_jax.config import ModelConfig
+from mixcct_jax.errors import InputError
+from mixcct_jax.messages import log
+from mixcct_jax.model import sources
+from mixcct_jax.model.bert import BertSize
+from mixcct_jax.model.network import Params
+from mixcct_jax.model.weights import read_encoder
+from mixcct_jax.tagger import find_model, read_description, read_splitter, read_weights
+
+
+class Encoder:
+    """Reads the size at once, to check the settings against it, and the rest on request."""
+
+    def __init__(self, config: ModelConfig, own: Path) -> None:
+        """`own` is the run's model. Once it exists, the run needs the original no more."""
+        self._config = config
+        self._folder = find_model(own) or find_model(config.encoder)
+        if self._folder:
+            self.size = BertSize(**read_description(self._folder)["encoder"])
+        else:
+            self.size = sources.read_size(config.encoder)
+        depth = self.size.num_hidden_layers
+        if max(config.mix_layers, default=1) > depth:
+            raise InputError(
+                f"--model.mix-layers has {max(config.mix_layers)}, but {config.encoder} has "
+                f"{depth} blocks. Choose from 1 to {depth}."
+            )
+        scaled = {math.ceil(layer * depth / 12) for layer in (7, 9, 12)}
+        self.mix_layers = tuple(sorted(config.mix_layers or scaled))
+
+    def splitter(self) -> Splitter:
+        max_length = min(self._config.max_length, self.size.max_position_embeddings)
+        if not self._folder:
+            splitter = sources.read_splitter(
+                self._config.encoder, self._config.lowercase, max_length
+            )
+        else:
+            splitter = read_splitter(self._folder, max_length)
+        if splitter.tokenizer.get_vocab_size() > self.size.vocab_size:
+            raise InputError(
+                f"The tokenizer of {self._config.encoder} has more pieces than its "
+                f"{self.size.vocab_size} embeddings. {sources.REMEDY}"
+            )
+        return splitter
+
+    def params(self, labels: Sequence[str]) -> Params:
+        """The first weights. An earlier model gives its head too, if that fits."""
+        folder = find_model(self._config.encoder)
+        if folder is None:
+            return {"encoder": read_encoder(self._config.encoder, self.size)}
+        params, earlier = read_weights(folder), read_description(folder)
+        if earlier["labels"] != list(labels) or earlier["head_layers"] != self._config.head_layers:
+            log.warning(f"{folder} has other types or another head depth, so the head starts anew.")
+            del params["head"]
+        return params

@@ -1,0 +1,62 @@
+"""Sentences as tagged windows of pieces: gold in a list, and the pool in a memory-mapped table."""
+
+import hashlib
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import datasets
+import numpy as np
+import pyarrow as pa
+
+from mixcct_jax.batches.pieces import Example, Splitter
+from mixcct_jax.storage import atomically
+from mixcct_jax.text.pool import Pool
+from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.tags import to_tags
+
+_CHUNK = 1000
+_NUMBERS = pa.list_(pa.int32())
+_SCHEMA = pa.schema({"ids": _NUMBERS, "starts": _NUMBERS, "tags": _NUMBERS, "matched": pa.bool_()})
+
+
+def tagged_windows(
+    sentences: Iterable[Sentence], splitter: Splitter, labels: Sequence[str]
+) -> Iterator[tuple[Example, np.ndarray]]:
+    classes = {label: number for number, label in enumerate(labels)}
+    remaining = iter(sentences)
+    while chunk := list(itertools.islice(remaining, _CHUNK)):
+        for sentence, windows in zip(chunk, splitter.split([s.words for s in chunk]), strict=True):
+            tags = np.array([classes[tag] for tag in to_tags(sentence)], np.int32)
+            yield from ((window, tags[window.words]) for window in windows)
+
+
+class PoolExamples:
+    """The pool's windows with their weak tags, split into pieces once and kept in `folder`."""
+
+    def __init__(self, pool: Pool, splitter: Splitter, labels: Sequence[str], folder: Path) -> None:
+        made_from = repr((pool.key, splitter.tokenizer.to_str(), splitter.max_length, labels))
+        path = folder / f"pieces-{hashlib.sha256(made_from.encode()).hexdigest()[:16]}.arrow"
+        if not path.exists():
+            for stale in folder.glob("pieces-*.arrow"):
+                stale.unlink()
+            with atomically(path) as partial:
+                _write(tagged_windows(pool, splitter, labels), partial)
+        table = datasets.Dataset.from_file(str(path)).data
+        self._columns = [table.column(name) for name in ("ids", "starts", "tags")]
+        matched = np.flatnonzero(table.column("matched").to_numpy())
+        self.matched = matched if len(matched) else None
+
+    def __len__(self) -> int:
+        return len(self._columns[0])
+
+    def __getitem__(self, index: int) -> tuple[Example, np.ndarray]:
+        ids, starts, tags = (column[index].values.to_numpy() for column in self._columns)
+        return Example(ids, starts), tags
+
+
+def _write(windows: Iterator[tuple[Example, np.ndarray]], path: Path) -> None:
+    with pa.OSFile(str(path), "wb") as sink, pa.ipc.new_stream(sink, _SCHEMA) as writer:
+        while chunk := list(itertools.islice(windows, _CHUNK)):
+            rows = [(e.ids, e.starts, tags, bool(tags.any())) for e, tags in chunk]
+            writer.write_batch(pa.record_batch(list(zip(*rows, strict=True)), schema=_SCHEMA))

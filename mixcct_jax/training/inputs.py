@@ -1,0 +1,104 @@
+"""Reads and checks a run's data. It needs no JAX, so that mistakes are found at once."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from mixcct_jax.config import Config, DataConfig
+from mixcct_jax.corpora.catalog import resolve
+from mixcct_jax.errors import InputError
+from mixcct_jax.messages import log
+from mixcct_jax.text.dictionary import read_dictionary
+from mixcct_jax.text.files import digest
+from mixcct_jax.text.pool import Pool, build_pool
+from mixcct_jax.text.read import read_labelled
+from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.splits import hold_out_dev, take_fraction
+from mixcct_jax.text.tags import entity_types
+
+
+@dataclass(frozen=True)
+class Gold:
+    train: list[Sentence]
+    dev: list[Sentence]  # Empty if there is none, as is test.
+    test: list[Sentence]
+    types: tuple[str, ...]
+
+
+def data_digests(config: Config) -> dict[str, str]:
+    """A hash of each input's content, under its setting's name."""
+    data = config.data
+    names = {"train": [data.train], "dev": [data.dev], "test": [data.test]}
+    if config.method != "supervised" and data.unlabeled:
+        names |= {"unlabeled": list(data.unlabeled), "dictionary": list(data.dictionary)}
+    files = {part: [resolve(name) for name in given if name] for part, given in names.items()}
+    return {f"data.{part}": digest(paths) for part, paths in files.items() if paths}
+
+
+def read_gold(data: DataConfig, seed: int) -> Gold:
+    train, dev, test = (_read(name, data.encoding) for name in (data.train, data.dev, data.test))
+    for name, sentences, part in [(data.train, train, "train"), (data.dev, dev, "dev")]:
+        if name is not None and not entity_types(sentences):
+            found = "has no entity" if sentences else "is empty"
+            raise InputError(
+                f"{name}: the {'training' if part == 'train' else part} set {found}. "
+                f"Give --data.{part} a file of sentences with labelled entities."
+            )
+    if data.test is not None and not test:
+        raise InputError(f"{data.test}: the test set is empty. Fill it, or leave out --data.test.")
+
+    if data.dev is None:
+        train, dev = hold_out_dev(train, data.dev_share)
+        if dev:
+            log.info(f"No dev file: {len(dev):,} training sentences are held out instead.")
+        else:
+            log.warning(
+                "There is no dev file, and too little to hold one out, so nothing is scored "
+                "during training, and the last weights are kept."
+            )
+    train = take_fraction(train, data.fraction, seed)
+    types = entity_types(train)
+    if not types:
+        raise InputError(
+            f"--data.fraction {data.fraction} leaves {len(train)} training sentences, with no "
+            "entity in them. Use a larger fraction."
+        )
+    if unseen := sorted(set(entity_types([*dev, *test])) - set(types)):
+        log.warning(
+            f"Dev or test has types that train lacks: {', '.join(unseen)}. They cannot be "
+            "learned, and count as missed."
+        )
+    return Gold(train, dev, test, types)
+
+
+def read_pool(config: Config, gold: Gold, folder: Path) -> Pool | None:
+    data = config.data
+    if config.method == "supervised":
+        if data.unlabeled or data.dictionary:
+            why = "" if data.unlabeled else " A dictionary needs --data.unlabeled to label."
+            log.warning(f"The method supervised uses no unlabeled text and no dictionary.{why}")
+        return None
+    dictionary = None
+    if data.dictionary:
+        dictionary = read_dictionary(
+            [resolve(name) for name in data.dictionary],
+            types=gold.types,
+            default_type=data.dictionary_type,
+            encoding=data.encoding,
+        )
+    return build_pool(
+        [resolve(name) for name in data.unlabeled],
+        held_out=[*gold.dev, *gold.test],
+        dictionary=dictionary,
+        folder=folder,
+        encoding=data.encoding,
+    )
+
+
+def _read(name: str | None, encoding: str) -> list[Sentence]:
+    if name is None:
+        return []
+    sentences = read_labelled(resolve(name), encoding)
+    kept = [sentence for sentence in sentences if sentence.offsets]
+    if len(kept) < len(sentences):
+        log.info(f"{name}: skipped {len(sentences) - len(kept):,} sentences without words.")
+    return kept

@@ -1,0 +1,124 @@
+"""Takes a run through its rounds: pseudo-label, train, score dev, keep the best, save."""
+
+import functools
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from mixcct_jax.batches.labels import PseudoLabels
+from mixcct_jax.config import TrainConfig
+from mixcct_jax.messages import log
+from mixcct_jax.model.network import Params
+from mixcct_jax.storage import atomically
+from mixcct_jax.tagger import Tagger, read_origin, read_weights, write_model
+from mixcct_jax.text.scores import score
+from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.training.checkpoints import Checkpoints
+from mixcct_jax.training.progress import place
+from mixcct_jax.training.schedule import LOG_STEPS, Round, learning_rate
+from mixcct_jax.training.stage import Report, Stage
+from mixcct_jax.training.step import State
+from mixcct_jax.training.workdir import Workdir
+
+
+@dataclass(kw_only=True)
+class Trainer:
+    config: TrainConfig
+    stages: dict[str, Stage]
+    rounds: Sequence[Round]
+    dev: Sequence[Sentence]
+    tagger: Callable[[Params], Tagger]
+    workdir: Workdir
+    checkpoints: Checkpoints
+    on_step: Callable[[Round, int, float, float], None]
+    _unlogged: list[Report] = field(default_factory=list)
+
+    def run(self, first_params: Callable[[], Params]) -> None:
+        """Takes the steps that the newest checkpoint has not."""
+        done = self.checkpoints.latest_step()
+        self.workdir.rewind(done)
+        state = pseudo = None
+        for round_ in self.rounds:
+            if done < round_.steps.stop:
+                if done == round_.stage_steps.start:
+                    state = None  # Frees the last stage's memory first.
+                    start = read_weights(self.workdir.supervised) if done else first_params()
+                    state = self.stages[round_.stage].start(start)
+                    del start
+                elif state is None:
+                    state, pseudo = self._restore(round_)
+                state = self._train(round_, state, pseudo, done)
+                done, pseudo = round_.steps.stop, None
+            if round_.stage == "supervised" and not self.workdir.supervised.exists():
+                with atomically(self.workdir.supervised) as partial:
+                    shutil.copytree(
+                        self.workdir.model, partial, ignore=shutil.ignore_patterns(".*")
+                    )
+
+    def _restore(self, round_: Round) -> tuple[State, PseudoLabels | None]:
+        params, adam, pseudo = self.checkpoints.restore()
+        return self.stages[round_.stage].start(params, adam), pseudo
+
+    def _train(self, round_: Round, state: State, pseudo: PseudoLabels | None, done: int) -> State:
+        stage, end = self.stages[round_.stage], round_.steps.stop
+        if stage.sampler.pool is not None and pseudo is None:
+            pseudo = self._pseudo_label(round_, state.params)
+        rate = functools.partial(learning_rate, self.config, round_)
+        report = functools.partial(self._report, round_)
+        while done < end:
+            steps = round_.in_stage(done, min(point for point in round_.scored if point > done))
+            state, done = stage.run(state, steps, rate, pseudo, report, self.checkpoints.due)
+            done += round_.stage_steps.start
+            if done in round_.scored:
+                self._log(round_, done, self._select(round_, done, state.params))
+            if done == end or self.checkpoints.due():
+                self.checkpoints.save(done, state, pseudo if done < end else None)
+        return state
+
+    def _pseudo_label(self, round_: Round, params: Params) -> PseudoLabels:
+        log.info(f"Round {round_.number}: pseudo-labelling the pool sentences that it will use.")
+        steps = round_.in_stage(round_.steps.start, round_.steps.stop)
+        pseudo = self.stages[round_.stage].pseudo_label(params, steps)
+        log.info(f"Found {pseudo.entity_count():,} entities in {len(pseudo.examples):,} sentences.")
+        if not pseudo.entity_count():
+            log.warning(
+                "The model finds no entity in the pool, so this round has little to teach. "
+                "Raise --train.pretrain-steps, or use text that is more like the labelled one."
+            )
+        return pseudo
+
+    def _select(self, round_: Round, done: int, params: Params) -> dict[str, Any] | None:
+        """Scores dev, and makes these weights the run's model if they are the best so far."""
+        tagger = self.tagger(params)
+        best = read_origin(self.workdir.model) if self.workdir.model.exists() else None
+        dev = score(self.dev, list(tagger.tag(self.dev))) if self.dev else None
+        is_best = dev is None or best is None or dev["f1"] > best["dev"]["f1"]
+        if is_best:
+            origin = {"stage": round_.stage, "round": round_.number, "step": done, "dev": dev}
+            write_model(tagger, self.workdir.model, origin)
+        if dev:
+            where = place(round_, done, self.rounds[-1].steps.stop)
+            log.info(f"{where}: dev F1 {100 * dev['f1']:.1f}{' (best so far)' * is_best}")
+        return dev
+
+    def _report(self, round_: Round, report: Report) -> None:
+        done = round_.stage_steps.start + report.step
+        self._unlogged.append(report)
+        self.on_step(round_, done, report.terms["loss"], report.seconds)
+        if done % LOG_STEPS == 0 and done not in round_.scored:
+            self._log(round_, done, None)
+
+    def _log(self, round_: Round, done: int, dev: dict[str, Any] | None) -> None:
+        last, seconds = self._unlogged[-1], [report.seconds for report in self._unlogged]
+        line = {
+            "stage": round_.stage,
+            "round": round_.number,
+            "step": done,
+            **last.terms,
+            "seconds_per_step": sum(seconds) / len(seconds),
+            "learning_rate": learning_rate(self.config, round_, last.step - 1),
+        }
+        scores = {"dev": {name: dev[name] for name in ("precision", "recall", "f1")}} if dev else {}
+        self.workdir.log(line | scores)
+        self._unlogged.clear()

@@ -1,0 +1,112 @@
+"""The work folder: what lies where, and whether a run may continue in it."""
+
+import dataclasses
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from mixcct_jax.config import MAY_CHANGE, Config, flag, flatten
+from mixcct_jax.errors import InputError
+from mixcct_jax.storage import atomically, check_version, read_json, stamp, write_json
+from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.write import write_jsonl
+from mixcct_jax.training.schedule import Schedule
+
+# A file may move, so it is compared by its content.
+_FILES = ("data.train", "data.dev", "data.test", "data.unlabeled", "data.dictionary")
+
+
+class Workdir:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.model = path / "model"
+        self.supervised = path / "supervised"
+        self.checkpoints = path / "checkpoints"
+        self.pool = path / "pool"
+        self.curves = path / "curves.png"
+        self._run = path / "run.json"
+        self._result = path / "result.json"
+        self._metrics = path / "metrics.jsonl"
+
+    def create(self) -> None:
+        try:
+            self.path.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(
+                f"{self.path} cannot be a work folder ({error.strerror}). Name another --workdir."
+            ) from error
+
+    def has_progress(self) -> bool:
+        """Until it has, a failed start leaves nothing in the way of corrected settings."""
+        saved = self.model, self.supervised, self._result
+        return any(path.exists() for path in saved) or any(self.checkpoints.glob("*"))
+
+    def check_same_run(self, config: Config, digests: dict[str, str]) -> None:
+        if not self.has_progress():
+            return
+        if not self._run.exists():
+            raise InputError(f"{self.path} holds files of something else. Name another --workdir.")
+        run = self._read_run()
+        before = flatten(Config()) | run["settings"]  # A setting added since had its default.
+        changes = [
+            f"{flag(name)} was {json.dumps(before[name])} and is {json.dumps(value)}"
+            for name, value in flatten(config).items()
+            if name not in (*MAY_CHANGE, *_FILES) and json.dumps(before[name]) != json.dumps(value)
+        ]
+        changes += [
+            f"the content of {flag(name)} differs"
+            for name in _FILES
+            if run["digests"].get(name) != digests.get(name)
+        ]
+        if changes:
+            raise InputError(
+                f"{self.path} holds another run: {'; '.join(changes)}. "
+                "Name a new --workdir, or delete that folder to start again."
+            )
+
+    def begin(self, config: Config, digests: dict[str, str], schedule: Schedule) -> None:
+        run = {
+            "settings": flatten(config),
+            "digests": digests,
+            "schedule": dataclasses.asdict(schedule),
+            "resumed_at": [],
+        }
+        write_json(self._run, stamp("run", run))
+
+    def schedule(self) -> Schedule:
+        return Schedule(**self._read_run()["schedule"])
+
+    def resumed_at(self) -> list[int]:
+        return self._read_run()["resumed_at"]
+
+    def rewind(self, step: int) -> None:
+        """Notes a resume, and drops the metrics of the steps that will be taken again."""
+        if step:
+            write_json(self._run, self._read_run() | {"resumed_at": [*self.resumed_at(), step]})
+        kept = [line for line in self.metrics() if line["step"] <= step]
+        with atomically(self._metrics) as partial:
+            partial.write_text("".join(json.dumps(line) + "\n" for line in kept))
+
+    def log(self, line: dict[str, Any]) -> None:
+        with self._metrics.open("a") as metrics:
+            metrics.write(json.dumps(line) + "\n")
+
+    def metrics(self) -> list[dict[str, Any]]:
+        text = self._metrics.read_text() if self._metrics.exists() else ""
+        return [json.loads(line) for line in text.split("\n")[:-1]]  # A kill can tear the last.
+
+    def write_sentences(self, name: str, sentences: Iterable[Sentence]) -> None:
+        with atomically(self.path / name) as partial, partial.open("w", encoding="utf-8") as stream:
+            write_jsonl(sentences, stream)
+
+    def result(self) -> dict[str, Any] | None:
+        if not self._result.exists():
+            return None
+        return check_version("result", read_json(self._result), self._result)
+
+    def finish(self, result: dict[str, Any]) -> None:
+        write_json(self._result, stamp("result", result))
+
+    def _read_run(self) -> dict[str, Any]:
+        return check_version("run", read_json(self._run), self._run)
