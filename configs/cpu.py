@@ -10,5 +10,7 @@ def get_config() -> Config:
     return Config(
         name="cpu",
         model=ModelConfig(encoder="sentence-transformers/all-MiniLM-L12-v2"),
-        train=TrainConfig(pretrain_steps=400, rounds=3, round_steps=100, learning_rate=1e-4),
+        train=TrainConfig(
+            pretrain_steps=400, rounds=3, round_steps=100, learning_rate=1e-4, shapes=3
+        ),
     )

@@ -108,7 +108,7 @@ class TrainConfig:
     """Steps between dev scores. By default an epoch, or more if dev is large."""
     checkpoint_seconds: float = 600.0
     """Time between saves inside a stage. The end of each round is always saved."""
-    shapes: int = 3
+    shapes: int = 5
     """Batch shapes to fit to each stage. More waste less on padding, but each is compiled."""
 
 

@@ -39,9 +39,9 @@ def smallest_shape(loads: Sequence[Load], width: int) -> Shape | None:
 
 def fit_ladder(sample: Sequence[Sequence[Load]], count: int, mixed_share: float) -> list[Shape]:
     """Up to `count` shapes, cheapest first, that hold the sample's steps with little padding."""
-    longest = np.quantile([_longest(loads) for loads in sample], [0.5, 0.8, 0.95, 1])
+    longest = np.quantile([_longest(loads) for loads in sample], [0.3, 0.5, 0.7, 0.85, 0.95, 1])
     costs: dict[Shape, np.ndarray] = {}  # For each step, or infinite where it does not fit.
-    for width in sorted({16 * math.ceil(length / 16) for length in longest}):
+    for width in sorted({8 * math.ceil(length / 8) for length in longest}):
         needs = [smallest_shape(loads, width) for loads in sample]
         fitting = {need for need in needs if need}
         for rows in sorted({need.rows for need in fitting}):
@@ -53,7 +53,7 @@ def fit_ladder(sample: Sequence[Sequence[Load]], count: int, mixed_share: float)
     ladder, paid = [], np.full(len(sample), np.inf)
     for _ in range(count):  # The first pick holds every step; each later one saves the most.
         shape = min(costs, key=lambda shape: np.minimum(paid, costs[shape]).sum())
-        if np.minimum(paid, costs[shape]).sum() > 0.98 * paid.sum():
+        if np.minimum(paid, costs[shape]).sum() > 0.99 * paid.sum():
             break
         ladder.append(shape)
         paid = np.minimum(paid, costs[shape])

@@ -45,6 +45,11 @@ class Parallel:
         return self._compiled[shape](common, stacked, settings)
 
 
+def sum_over_devices(tree: Any) -> Any:
+    """For use under `Parallel`. A lone device skips it, as it would still copy everything."""
+    return tree if jax.lax.axis_size(AXIS) == 1 else jax.lax.psum(tree, AXIS)
+
+
 def count() -> int:
     return jax.local_device_count()
 

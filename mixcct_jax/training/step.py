@@ -10,7 +10,7 @@ import optax
 from mixcct_jax.batches.pack import Batch
 from mixcct_jax.config import LossConfig, TrainConfig
 from mixcct_jax.model.bert import gather
-from mixcct_jax.model.devices import AXIS, Parallel
+from mixcct_jax.model.devices import AXIS, Parallel, sum_over_devices
 from mixcct_jax.model.network import Network, Params
 from mixcct_jax.training.losses import focal_loss, squared_error
 
@@ -52,7 +52,7 @@ def train_step(
 ) -> tuple[State, Terms]:
     key = dropout_key(seed_and_step)
     grads, terms = jax.grad(loss_terms, has_aux=True)(state.params, batch, key, network, config)
-    grads, terms = jax.lax.psum((grads, terms), AXIS)
+    grads, terms = sum_over_devices((grads, terms))
     updates, moments = optimizer.update(grads, state.optimizer, state.params)
     params = jax.tree.map(lambda param, update: param - rate * update, state.params, updates)
     return State(params, moments), terms
