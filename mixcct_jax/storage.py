@@ -13,12 +13,19 @@ FORMAT_VERSIONS = {"model": 1, "checkpoint": 1, "result": 1, "run": 1}
 
 
 @contextmanager
-def atomically(path: Path) -> Iterator[Path]:
-    """Gives a place to write a file or a new folder, and moves it to `path` once it is whole."""
-    partial = path.with_name(f".{path.name}.partial")
+def atomically(path: Path, writer: str = "") -> Iterator[Path]:
+    """Gives a place to write a file or a new folder, and moves it to `path` once it is whole.
+
+    What a killed process left there is overwritten, so concurrent writers each need a name.
+    """
+    partial = path.with_name(f".{path.name}{writer}.partial")
     shutil.rmtree(partial, ignore_errors=True)
-    yield partial
-    partial.replace(path)
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+        partial.unlink(missing_ok=True)
 
 
 def stamp(kind: str, record: dict[str, Any]) -> dict[str, Any]:

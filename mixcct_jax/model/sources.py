@@ -28,7 +28,8 @@ def find_file(encoder: str, name: str) -> Path | None:
     except (OSError, ValueError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
-            f"The encoder {encoder} is not a folder, and the hub did not give it ({cause}). {REMEDY}"
+            f"The encoder {encoder} is not a folder, and the hub did not give it "
+            f"({cause}). {REMEDY}"
         ) from error
 
 

@@ -15,7 +15,7 @@ from mixcct_jax.model import devices
 from mixcct_jax.model.layers import Dense
 from mixcct_jax.model.network import Params
 from mixcct_jax.training.schedule import Round, Schedule
-from mixcct_jax.training.stage import Stage
+from mixcct_jax.training.stage import Report, Stage
 
 _SUPERVISED_SHARE = 0.4  # Of a tight budget. A poor teacher would waste the rest.
 _PRODUCT_SHARE = 0.7  # Roughly the part of a step that goes to matrix products.
@@ -60,7 +60,8 @@ def measure_costs(stages: dict[str, Stage], dev_sentences: int, params: Params) 
     """From each stage's first step, repeated on a copy of the weights."""
     steps = {}
     for name, stage in stages.items():
-        state, reports = stage.start(params), []  # type: ignore[var-annotated]
+        state = stage.start(params)
+        reports: list[Report] = []
         while len(reports) < 2 or (len(reports) < 20 and sum(r.seconds for r in reports[1:]) < 1):
             state, _ = stage.run(state, range(1), lambda _: 0.0, report=reports.append)
         seconds = float(np.median([report.seconds for report in reports[1:]]))

@@ -42,6 +42,11 @@ class Encoder:
                 self._config.encoder, self._config.lowercase, max_length
             )
         else:
+            if self._config.lowercase is not None and find_model(self._config.encoder):
+                raise InputError(
+                    f"{self._config.encoder} was trained with its own casing, which cannot "
+                    "change. Leave out --model.lowercase."
+                )
             splitter = read_splitter(self._folder, max_length)
         if splitter.tokenizer.get_vocab_size() > self.size.vocab_size:
             raise InputError(

@@ -77,6 +77,7 @@ def read_pool(config: Config, gold: Gold, folder: Path) -> Pool | None:
             why = "" if data.unlabeled else " A dictionary needs --data.unlabeled to label."
             log.warning(f"The method supervised uses no unlabeled text and no dictionary.{why}")
         return None
+    log.info("Preparing the unlabeled text.")
     dictionary = None
     if data.dictionary:
         dictionary = read_dictionary(

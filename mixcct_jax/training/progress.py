@@ -36,7 +36,7 @@ def progress(
     columns = rich.progress.BarColumn(20), rich.progress.TextColumn("{task.description}")
     bar = rich.progress.Progress(*columns, console=console, transient=True, refresh_per_second=1)
     task = bar.add_task("Compiling", total=costs.remaining(rounds))
-    expected = spent = 0.0
+    expected = spent = 20 * costs.step[rounds[0].stage]  # So that a slow first step is not alone.
     shown = 0.0
 
     def advance(round_: Round, done: int, loss: float, seconds: float) -> None:

@@ -50,7 +50,8 @@ class Trainer:
                     state, pseudo = self._restore(round_)
                 state = self._train(round_, state, pseudo, done)
                 done, pseudo = round_.steps.stop, None
-            if round_.stage == "supervised" and not self.workdir.supervised.exists():
+            at_supervised_end = round_.stage == "supervised" and done == round_.steps.stop
+            if at_supervised_end and not self.workdir.supervised.exists():
                 with atomically(self.workdir.supervised) as partial:
                     shutil.copytree(
                         self.workdir.model, partial, ignore=shutil.ignore_patterns(".*")

@@ -1,0 +1,59 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import jax
+import pytest
+
+import mixcct_jax
+from tests import tiny
+
+ROOT = Path(__file__).parent.parent
+
+# The tolerances are float32's, which GPUs and TPUs do not give by default.
+jax.config.update("jax_default_matmul_precision", "highest")
+# Tiny models spend their time compiling, not running.
+jax.config.update("jax_disable_most_optimizations", True)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Keeps the user's cache out of the tests, and lets tests share compiled programs."""
+    cache = tmp_path_factory.mktemp("cache")
+    jax.config.update("jax_compilation_cache_dir", str(cache / "compiled"))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("MIXCCT_CACHE", str(cache))
+        yield
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    """Settings for Mixup-CCT on the toy task."""
+    return tiny.write_task(tmp_path_factory.mktemp("toy"))
+
+
+@pytest.fixture(scope="session")
+def trained(toy, tmp_path_factory):
+    """The work folder of a finished run with those settings. Do not change it."""
+    workdir = tmp_path_factory.mktemp("trained")
+    mixcct_jax.train(toy, workdir)
+    return workdir
+
+
+@pytest.fixture(scope="session")
+def python():
+    """Runs a new interpreter in the checkout, on `devices` simulated CPU devices."""
+
+    def run(*arguments, devices=1, **options):
+        simulated = {
+            "JAX_PLATFORMS": "cpu",
+            "JAX_NUM_CPU_DEVICES": str(devices),
+            "JAX_DISABLE_MOST_OPTIMIZATIONS": "1",
+        }
+        command = [sys.executable, *map(str, arguments)]
+        return subprocess.run(
+            command, cwd=ROOT, env=os.environ | simulated, capture_output=True, text=True, **options
+        )
+
+    return run

@@ -1,0 +1,99 @@
+"""Mixup-CCT straight from its formulas: NumPy, float64, one sentence at a time, no packing."""
+
+import numpy as np
+from scipy.special import erf, softmax
+
+
+def dense(p, x):
+    return x @ p["kernel"] + p["bias"]
+
+
+def norm(p, x):
+    centred = x - x.mean(-1, keepdims=True)
+    return centred / np.sqrt(x.var(-1, keepdims=True) + 1e-12) * p["scale"] + p["bias"]
+
+
+def block(p, h, keys, heads):
+    """Only the first `keys` positions are attended to."""
+    query, key, value = (np.split(x, heads, 1) for x in np.split(dense(p["qkv"], h), 3, 1))
+    attended = [
+        softmax(q @ k[:keys].T / np.sqrt(q.shape[1]), axis=1) @ v[:keys]
+        for q, k, v in zip(query, key, value, strict=True)
+    ]
+    h = norm(p["attention_norm"], h + dense(p["attention_out"], np.hstack(attended)))
+    inner = dense(p["mlp_in"], h)
+    return norm(p["mlp_norm"], h + dense(p["mlp_out"], inner * (1 + erf(inner / 2**0.5)) / 2))
+
+
+def states(encoder, size, ids, length=None):
+    """h[0] to h[L] of one sentence, padded to `length`, under its own mask."""
+    padded = np.pad(ids, (0, (length or len(ids)) - len(ids)))
+    tables = encoder["embeddings"]
+    summed = tables["pieces"][padded] + tables["positions"][: len(padded)] + tables["types"][0]
+    h = [norm(tables["norm"], summed)]
+    for layer in range(1, size.num_hidden_layers + 1):
+        h.append(block(encoder[f"block_{layer}"], h[-1], len(ids), size.num_attention_heads))
+    return h
+
+
+def head(p, h):
+    if "hidden" in p:
+        h = np.tanh(dense(p["hidden"], h))
+    return softmax(dense(p["out"], h), axis=-1)
+
+
+def focal(t, p, gamma):
+    return -np.sum(t * (1 - p) ** gamma * np.log(p)) / max(1, t.sum())
+
+
+def piece_labels(sentence, length):
+    example, targets = sentence
+    pieces = np.zeros((length, targets.shape[1]))
+    ends = [*example.starts[1:], len(example.ids) - 1]
+    for start, end, vector in zip(example.starts, ends, targets, strict=True):
+        pieces[start] = vector
+        for c, mass in enumerate(vector):
+            pieces[start + 1 : end, c + 1 if c % 2 else c] += mass
+    return pieces
+
+
+def mixed_pair(params, size, a, b, lam, k, align):
+    """The auxiliary head's prediction and its target, at each position."""
+    length = max(len(a.example.ids), len(b.example.ids)) if align == "position" else None
+    ha, hb = (states(params["encoder"], size, side.example.ids, length)[k] for side in (a, b))
+    if align == "position":
+        h = lam * ha + (1 - lam) * hb
+        t = lam * piece_labels(a, length) + (1 - lam) * piece_labels(b, length)
+    else:
+        h, t = ha.copy(), np.zeros((len(ha), a.targets.shape[1]))
+        for j, i in enumerate(a.example.starts):
+            t[i] = a.targets[j]
+            if j < len(b.targets):
+                h[i] = lam * ha[i] + (1 - lam) * hb[b.example.starts[j]]
+                t[i] = lam * a.targets[j] + (1 - lam) * b.targets[j]
+    for layer in range(k + 1, size.num_hidden_layers + 1):
+        h = block(params["encoder"][f"block_{layer}"], h, len(h), size.num_attention_heads)
+    return head(params[f"auxiliary_{k}"], h), t
+
+
+def main_predictions(params, size, sentences):
+    final = [states(params["encoder"], size, e.ids)[-1][e.starts] for e, _ in sentences]
+    return head(params["head"], np.vstack(final))
+
+
+def losses(params, network, draw, config, q=None):
+    """The loss and its terms. Holding `q` fixed while `params` move is the stop-gradient."""
+    size = network.size
+    gold = np.vstack([sentence.targets for sentence in draw.gold])
+    strong = focal(gold, main_predictions(params, size, draw.gold), config.strong_gamma)
+    dominant = [a for a, _ in draw.pairs]
+    q = main_predictions(params, size, dominant) if q is None else q
+    weak = consistency = 0
+    for k in network.mix_layers:
+        pairs = [mixed_pair(params, size, a, b, draw.lam, k, config.align) for a, b in draw.pairs]
+        p, t = zip(*pairs, strict=True)
+        weak += focal(np.vstack(t), np.vstack(p), config.weak_gamma)
+        first = np.vstack([x[a.example.starts] for x, a in zip(p, dominant, strict=True)])
+        consistency += np.mean((q - first) ** 2)
+    loss = strong + config.weak_weight * weak + config.consistency_weight * consistency
+    return {"loss": loss, "strong": strong, "weak": weak, "consistency": consistency}

@@ -1,0 +1,68 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from mixcct_jax import Config, InputError, load_config
+from mixcct_jax.config import default_workdir, flag, flatten
+from mixcct_jax.corpora.catalog import corpus_of
+from mixcct_jax.validation import validate
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.mark.parametrize("name", ["laptop", "bc5cdr_chem", "bc5cdr_disease", "ncbi_disease"])
+def test_the_papers_configs(name):
+    config = validate(load_config(name))
+    assert config == validate(load_config(ROOT / "configs" / f"{name}.py"))
+    assert (config.method, config.model.head_layers) == ("mixcct", 2)
+    assert ("bert-base-cased" if name == "laptop" else "biobert-v1.1") in config.model.encoder
+    assert corpus_of(config.data.train).name == name.replace("_", "-")
+
+
+def test_the_method_is_the_best_that_the_data_allow():
+    config = load_config("cpu").override({"data.train": Path("a.conll")})
+    assert validate(config).method == "supervised"
+    with_text = validate(config.override({"data.unlabeled": "raw.txt"}))
+    assert (with_text.method, with_text.data.unlabeled) == ("mixcct", ("raw.txt",))
+
+
+def test_the_default_work_folder_follows_what_changes_the_result():
+    demo = load_config("demo")
+    assert re.fullmatch(r"runs/demo-[0-9a-f]{8}", default_workdir(demo).as_posix())
+    assert default_workdir(demo.override({"seed": 1})) != default_workdir(demo)
+    assert default_workdir(demo.override({"train.checkpoint-seconds": 1})) == default_workdir(demo)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"train.epochs": 3}, "no setting 'train.epochs'"),
+        ({"train.rounds": 2.5}, "--train.rounds must be of type int"),
+        ({"loss.align": "words"}, "--loss.align must be one of"),
+        ({"train.learning_rate": float("nan")}, "--train.learning-rate must be a finite"),
+        ({"model.mix_layers": (2, 2)}, "--model.mix-layers must be different"),
+    ],
+)
+def test_wrong_settings_from_python(settings, message):
+    with pytest.raises(InputError, match=message):
+        validate(load_config("demo").override(settings))
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        ("x = 1", "needs a get_config"),
+        ("def get_config(:", r"SyntaxError.*line 1"),
+        ("import mixcct_jax\ndef get_config():\n return mixcct_jax.Config(sed=1)", "line 3.*'sed'"),
+    ],
+)
+def test_a_faulty_config_file(tmp_path, code, message):
+    (tmp_path / "mine.py").write_text(code)
+    with pytest.raises(InputError, match=message):
+        load_config(tmp_path / "mine.py")
+
+
+def test_the_manual_lists_every_setting():
+    manual = (ROOT / "docs" / "settings.md").read_text()
+    assert [name for name in flatten(Config()) if f"`{flag(name)}`" not in manual] == []
