@@ -4,7 +4,6 @@ import dataclasses
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +22,7 @@ from mixcct_jax.model import devices
 from mixcct_jax.model.bert import BertSize
 from mixcct_jax.model.inference import CHUNK, word_probabilities
 from mixcct_jax.model.network import Network, Params
+from mixcct_jax.model.sources import reading
 from mixcct_jax.storage import atomically, check_version, read_json, stamp, write_json
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.words import sentence_from_text
@@ -55,7 +55,7 @@ class Tagger:
             described["head_layers"],
             bfloat16=devices.uses_bfloat16(precision),
         )
-        splitter = read_splitter(folder, described["max_length"])
+        splitter = read_saved_splitter(folder, described["max_length"])
         return cls(network, devices.replicate(read_weights(folder)), splitter, labels)
 
     def predict(self, texts: Iterable[str | Sequence[str]]) -> list[dict[str, Any]]:
@@ -100,14 +100,14 @@ def read_description(folder: Path) -> dict[str, Any]:
     return check_version("model", read_json(folder / DESCRIPTION), folder)
 
 
-def read_splitter(folder: Path, max_length: int) -> Splitter:
-    with _explaining_damage(folder / TOKENIZER):
+def read_saved_splitter(folder: Path, max_length: int) -> Splitter:
+    with reading(folder / TOKENIZER):
         tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
     return Splitter(tokenizer, SpecialIds(**read_description(folder)["special"]), max_length)
 
 
 def read_weights(folder: Path) -> Params:
-    with _explaining_damage(folder / WEIGHTS):
+    with reading(folder / WEIGHTS):
         return unflatten_dict(safetensors.numpy.load_file(folder / WEIGHTS), sep="/")
 
 
@@ -140,17 +140,7 @@ def write_model(tagger: Tagger, folder: Path, origin: dict[str, Any]) -> None:
 def read_origin(folder: Path) -> dict[str, Any]:
     """What `write_model` noted with the weights."""
     with (
-        _explaining_damage(folder / WEIGHTS),
+        reading(folder / WEIGHTS),
         safetensors.safe_open(folder / WEIGHTS, "numpy") as weights,
     ):
         return json.loads(weights.metadata()["origin"])
-
-
-@contextmanager
-def _explaining_damage(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except Exception as error:  # `tokenizers` raises plain Exception.
-        raise InputError(
-            f"{path} cannot be read ({error}). Copy the model again, whole."
-        ) from error

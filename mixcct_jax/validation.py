@@ -45,9 +45,14 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
 ]
 
 
+def typed(config: Config) -> Config:
+    """Flags arrive typed, but Python may give a Path for a str, or one file for several."""
+    return _typed(config, Config, "")
+
+
 def validate(config: Config) -> Config:
     """The same settings in their declared types, with the method filled in."""
-    config = _typed(config, Config, "")
+    config = typed(config)
     settings = flatten(config)
     for rule, holds, names in _RANGES:
         for name in names.split():
@@ -68,7 +73,6 @@ def validate(config: Config) -> Config:
 
 
 def _typed(value: Any, kind: Any, name: str) -> Any:
-    """Flags arrive typed, but Python may give a Path for a str, or one file for several."""
     origin, arguments = typing.get_origin(kind), typing.get_args(kind)
     if dataclasses.is_dataclass(kind) and type(value) is kind:
         fields = {

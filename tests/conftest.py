@@ -11,8 +11,6 @@ from tests import tiny
 
 ROOT = Path(__file__).parent.parent
 
-# The tolerances are float32's, which GPUs and TPUs do not give by default.
-jax.config.update("jax_default_matmul_precision", "highest")
 # Tiny models spend their time compiling, not running.
 jax.config.update("jax_disable_most_optimizations", True)
 

@@ -25,5 +25,5 @@ def test_the_laptop_notebook_runs_at_a_small_size(toy, tmp_path):
     shown = [out.get("data", {}) for cell in notebook.cells for out in cell.get("outputs", ())]
     assert sum("image/png" in data for data in shown) == 3
     assert sum("<mark>" in data.get("text/html", "") for data in shown) >= 10
-    result = json.loads((tmp_path / "runs" / f"{name}-0.2" / "result.json").read_text())
+    result = json.loads((tmp_path / "runs" / f"{name}-0.2-0min" / "result.json").read_text())
     assert result["method"] == "mixcct"

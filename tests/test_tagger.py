@@ -61,7 +61,7 @@ def test_a_missing_damaged_or_newer_model_is_explained(trained, tmp_path):
         Tagger.load(tmp_path)
     copy = shutil.copytree(trained / "model", tmp_path / "model")
     (copy / "model.safetensors").write_bytes(b"cut")
-    with pytest.raises(InputError, match=r"model\.safetensors cannot be read"):
+    with pytest.raises(InputError, match=r"model\.safetensors is damaged"):
         Tagger.load(tmp_path)
     (copy / "tagger.json").write_text(json.dumps({"format_version": 2}))
     with pytest.raises(InputError, match="format version 2"):

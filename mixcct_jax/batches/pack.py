@@ -12,7 +12,7 @@ import numpy as np
 
 from mixcct_jax.batches.draw import Draw, Labelled
 from mixcct_jax.batches.labels import on_every_piece
-from mixcct_jax.batches.rows import Mix, Rows, place
+from mixcct_jax.batches.rows import Mix, Rows, first_fit
 from mixcct_jax.batches.shapes import Load, Shape, choose_shape
 from mixcct_jax.config import Align
 
@@ -73,7 +73,7 @@ class Packer:
 
     def _fill(self, share: Draw, shape: Shape, classes: int) -> Batch:
         load = self._load(share)
-        starts, _ = place(load.slots, shape.width)
+        starts, _ = first_fit(load.slots, shape.width)
         rows = Rows.empty(shape.rows, shape.width, self.padding)
         sentences = [*share.gold, *(side for pair in share.pairs for side in pair)]
         for (example, _), start, length in zip(sentences, starts, load.slots, strict=True):
@@ -91,7 +91,7 @@ class Packer:
         weights = np.zeros(size, np.float32)
         align = _by_position if self.align == "position" else _by_word
         pair_starts = np.reshape(starts[len(share.gold) :], (-1, 2))
-        mixed_starts, _ = place(load.mixed_slots, shape.width)
+        mixed_starts, _ = first_fit(load.mixed_slots, shape.width)
         for (a, b), (a_start, b_start), start in zip(
             share.pairs, pair_starts, mixed_starts, strict=True
         ):

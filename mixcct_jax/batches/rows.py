@@ -36,7 +36,7 @@ class Mix(NamedTuple):
     segments: Any  # Above the mix, every piece of a segment is a key.
 
 
-def place(lengths: Sequence[int], width: int) -> tuple[list[int], int]:
+def first_fit(lengths: Sequence[int], width: int) -> tuple[list[int], int]:
     """Where each item starts in flattened rows of `width`, and how many rows that takes.
 
     The longest goes first, into the first row that has room.

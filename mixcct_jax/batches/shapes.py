@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mixcct_jax.batches.rows import place
+from mixcct_jax.batches.rows import first_fit
 
 
 class Shape(NamedTuple):
@@ -33,8 +33,8 @@ def smallest_shape(loads: Sequence[Load], width: int) -> Shape | None:
     """The shape of this width that just holds each device's load, unless it is too narrow."""
     if _longest(loads) > width:
         return None
-    rows = max(place(load.slots, width)[1] for load in loads)
-    return Shape(width, rows, max(place(load.mixed_slots, width)[1] for load in loads))
+    rows = max(first_fit(load.slots, width)[1] for load in loads)
+    return Shape(width, rows, max(first_fit(load.mixed_slots, width)[1] for load in loads))
 
 
 def fit_ladder(sample: Sequence[Sequence[Load]], count: int, mixed_share: float) -> list[Shape]:

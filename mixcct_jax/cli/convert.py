@@ -3,7 +3,7 @@
 import sys
 from typing import Literal
 
-from mixcct_jax.corpora.catalog import resolve
+from mixcct_jax.corpora.catalog import except_built_in, resolve
 from mixcct_jax.text.read import read_labelled
 from mixcct_jax.text.write import WRITERS
 
@@ -17,4 +17,4 @@ def run(file: str, /, to: Literal["jsonl", "conll"] = "jsonl", encoding: str = "
         to: The format to print.
         encoding: The file's text encoding.
     """
-    WRITERS[to](read_labelled(resolve(file), encoding), sys.stdout)
+    WRITERS[to](read_labelled(resolve(file), except_built_in(encoding)), sys.stdout)

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Iterator
 from typing import Literal
 
-from mixcct_jax.corpora.catalog import resolve
+from mixcct_jax.corpora.catalog import except_built_in, resolve
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.text.dictionary import Dictionary, read_dictionary
@@ -34,9 +34,12 @@ def run(
         raise InputError(
             "Only one of the two can come from standard input. Name a file for the other."
         )
-    sentences = read_text(resolve(file), encoding)
+    sentences = read_text(resolve(file), except_built_in(encoding))
     terms = read_dictionary(
-        [resolve(dictionary)], types=None, default_type=dictionary_type, encoding=encoding
+        [resolve(dictionary)],
+        types=None,
+        default_type=dictionary_type,
+        encoding=except_built_in(encoding),
     )
     labelled = _label_and_count(terms, sentences)
     if to == "jsonl":

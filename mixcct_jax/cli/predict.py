@@ -5,7 +5,7 @@ from typing import Literal
 
 from mixcct_jax.cli.allocator import keep_freed_memory
 from mixcct_jax.config import Precision
-from mixcct_jax.corpora.catalog import resolve
+from mixcct_jax.corpora.catalog import except_built_in, resolve
 from mixcct_jax.text.read import read_text
 from mixcct_jax.text.write import WRITERS
 
@@ -27,7 +27,7 @@ def run(
         encoding: The text's encoding.
         precision: The type of matrix products. Auto asks the hardware.
     """
-    sentences = read_text(resolve(file), encoding)
+    sentences = read_text(resolve(file), except_built_in(encoding))
     keep_freed_memory()
     from mixcct_jax.tagger import Tagger
 

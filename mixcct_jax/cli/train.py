@@ -17,8 +17,9 @@ import mixcct_jax
 from mixcct_jax.cli.allocator import keep_freed_memory
 from mixcct_jax.config import Config, default_workdir, load_config
 from mixcct_jax.corpora.catalog import corpus_of
+from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
-from mixcct_jax.validation import validate
+from mixcct_jax.validation import typed, validate
 
 DESCRIPTION = """Train a tagger. Run again, the same command resumes.
 
@@ -32,7 +33,20 @@ def run(arguments: Sequence[str]) -> None:
     parser.add_argument("--config")
     parser.add_argument("--workdir", type=Path)
     files, flags = parser.parse_known_args(arguments)
-    default = Config() if files.config is None else load_config(files.config)
+    names = [word.partition("=")[0].replace("_", "-") for word in flags]
+    for name in (
+        "--data.train",
+        "--data.dev",
+        "--data.test",
+        "--data.unlabeled",
+        "--data.dictionary",
+    ):
+        if names.count(name) > 1:  # The parser would keep the last, and drop the other files.
+            raise InputError(
+                f"{name} is given twice. Give it once, with a folder for several files. "
+                "--data.unlabeled and --data.dictionary also take a list."
+            )
+    default = Config() if files.config is None else typed(load_config(files.config))
     config = tyro.cli(
         Config, args=flags, default=default, prog=parser.prog, description=DESCRIPTION
     )

@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from mixcct_jax.corpora import biomedical, laptop
-from mixcct_jax.corpora.corpus import Corpus
+from mixcct_jax.corpora.corpus import Corpus, prepared_folder
 from mixcct_jax.errors import InputError
+from mixcct_jax.text.files import Encoding
 
 _DEMO_FOLDER = Path(__file__).parent / "demo"
 
@@ -54,3 +55,9 @@ def resolve(name: str) -> str:
         )
     source = corpus.parts[part]
     return str(source if isinstance(source, Path) else source.prepare())
+
+
+def except_built_in(encoding: str) -> Encoding:
+    """The user's encoding for their files. Built-in ones stay UTF-8 when the two are combined."""
+    folders = _DEMO_FOLDER, prepared_folder()
+    return lambda file: "utf-8" if any(map(file.is_relative_to, folders)) else encoding

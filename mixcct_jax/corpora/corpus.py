@@ -12,6 +12,10 @@ from mixcct_jax.messages import log
 PREPARATION_VERSION = 1
 
 
+def prepared_folder() -> Path:
+    return cache_folder() / "corpora" / f"v{PREPARATION_VERSION}"
+
+
 @dataclass(frozen=True)
 class Recipe:
     """How to make one file. Sets that name the same `file` share it."""
@@ -21,7 +25,7 @@ class Recipe:
 
     def prepare(self) -> Path:
         """The file's path in the cache. It is made on first use."""
-        path = cache_folder() / "corpora" / f"v{PREPARATION_VERSION}" / self.file
+        path = prepared_folder() / self.file
         if not path.is_file():
             log.info(f"Preparing {self.file} (first use only)")
             text = "".join(f"{line}\n" for line in self.lines())

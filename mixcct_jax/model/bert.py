@@ -1,5 +1,6 @@
 """BERT on packed rows, which can mix two inputs after any block."""
 
+import functools
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -110,10 +111,11 @@ class Block(nn.Module):
         qkv = Dense(3 * hidden, self.bfloat16, name="qkv")(h)
         qkv = qkv.reshape(rows, width, 3, size.num_attention_heads, -1)
         query, key, value = jnp.unstack(qkv.transpose(2, 0, 3, 1, 4))  # Each [R, H, T, D / H].
-        scores = jnp.einsum("rhqd,rhkd->rhqk", query * query.shape[-1] ** -0.5, key)
+        einsum = functools.partial(jnp.einsum, precision=None if self.bfloat16 else "highest")
+        scores = einsum("rhqd,rhkd->rhqk", query * query.shape[-1] ** -0.5, key)
         weights = jax.nn.softmax(scores + jnp.where(mask, 0, -1e9)[:, None])
         weights = Dropout(self.dropout)(weights, train)
-        attended = jnp.einsum("rhqk,rhkd->rqhd", weights, value).reshape(h.shape)
+        attended = einsum("rhqk,rhkd->rqhd", weights, value).reshape(h.shape)
         attended = Dense(hidden, self.bfloat16, name="attention_out")(attended)
         h = _layer_norm(size, "attention_norm")(h + Dropout(self.dropout)(attended, train))
 

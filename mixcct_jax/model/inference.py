@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mixcct_jax.batches.pieces import Example
-from mixcct_jax.batches.rows import Rows, place
+from mixcct_jax.batches.rows import Rows, first_fit
 from mixcct_jax.model import devices
 from mixcct_jax.model.network import Network, Params
 
@@ -40,7 +40,7 @@ def _width(example: Example) -> int:
 def _run(
     forward: devices.Parallel, params: Params, examples: list[Example], width: int, padding: int
 ) -> Iterator[np.ndarray]:
-    starts, needed = place([len(example.ids) for example in examples], width)
+    starts, needed = first_fit([len(example.ids) for example in examples], width)
     pieces_per_device = 1024 if devices.on_cpu() else 8192
     rows_per_device = 1 if needed <= devices.count() else max(1, pieces_per_device // width)
     batches = -(-needed // (rows_per_device * devices.count()))

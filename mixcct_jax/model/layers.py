@@ -16,8 +16,12 @@ class Dense(nn.Module):
         kernel = self.param("kernel", nn.initializers.normal(0.02), (x.shape[-1], self.features))
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
         flat = x.reshape(-1, x.shape[-1])
-        product = _bfloat16_product(flat, kernel) if self.bfloat16 else flat @ kernel
+        product = (_bfloat16_product if self.bfloat16 else _float32_product)(flat, kernel)
         return (product + bias).reshape(*x.shape[:-1], self.features)
+
+
+def _float32_product(x: jax.Array, kernel: jax.Array) -> jax.Array:
+    return jnp.matmul(x, kernel, precision="highest")  # GPUs and TPUs round by default.
 
 
 def _multiply(left: jax.Array, right: jax.Array) -> jax.Array:

@@ -2,6 +2,8 @@
 
 import dataclasses
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +27,7 @@ def find_file(encoder: str, name: str) -> Path | None:
         return Path(huggingface_hub.hf_hub_download(encoder, name))
     except huggingface_hub.errors.EntryNotFoundError:
         return None
-    except (OSError, ValueError) as error:
+    except Exception as error:  # The hub client passes on those of its several transports.
         cause = str(error).strip().partition("\n")[0]
         raise InputError(
             f"The encoder {encoder} is not a folder, and the hub did not give it "
@@ -33,15 +35,31 @@ def find_file(encoder: str, name: str) -> Path | None:
         ) from error
 
 
+def absent(encoder: str, files: str) -> InputError:
+    cause = (
+        "It has"
+        if Path(encoder).is_dir()
+        else "It is no folder, and the hub is out of reach or has"
+    )
+    return InputError(f"The encoder {encoder} cannot be loaded. {cause} no {files}. {REMEDY}")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    """Each library has its own errors for a bad file, and some raise plain Exception."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        cause = str(error).partition("\n")[0]
+        raise InputError(f"{path} is damaged ({cause}). Fetch or copy it again.") from error
+
+
 def read_size(encoder: str) -> BertSize:
     path = find_file(encoder, "config.json")
     if path is None:
-        where = (
-            "it" if Path(encoder).is_dir() else "a folder of that name, nor to be had from the hub"
-        )
-        raise InputError(
-            f"The encoder {encoder} cannot be loaded: config.json is not in {where}. {REMEDY}"
-        )
+        raise absent(encoder, "config.json")
     written = read_json(path)
     supported = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
     for name, value in supported.items():
@@ -59,21 +77,25 @@ def read_splitter(encoder: str, lowercase: bool | None, max_length: int) -> Spli
     full, vocabulary, settings = (find_file(encoder, name) for name in names)
     path = full or vocabulary
     if path is None:
-        raise InputError(f"The encoder {encoder} has no tokenizer.json or vocab.txt. {REMEDY}")
+        raise absent(encoder, "tokenizer.json or vocab.txt")
 
     source = "--model.lowercase"
     if lowercase is None and settings:
         lowercase, source = read_json(settings).get("do_lower_case"), settings.name
     if lowercase is None and full:
-        normalizer = Tokenizer.from_file(str(full)).normalizer
+        with reading(full):
+            normalizer = Tokenizer.from_file(str(full)).normalizer
         lowercase, source = bool(normalizer) and normalizer.normalize_str("A") == "a", full.name
     if lowercase is None:
-        pieces = path.read_text("utf-8").split()
+        with reading(path):
+            pieces = path.read_text("utf-8").split()
         lowercase = not any(piece != piece.lower() and piece.isalpha() for piece in pieces)
         source = "a guess from vocab.txt, which --model.lowercase overrides"
     log.info(f"Casing: text is {'lowercased' if lowercase else 'kept as it is'}, by {source}.")
 
-    loaded = _transformers().BertTokenizer.from_pretrained(path.parent, do_lower_case=lowercase)
+    tokenizer_class = _transformers().BertTokenizer
+    with reading(path):
+        loaded = tokenizer_class.from_pretrained(path.parent, do_lower_case=lowercase)
     special = SpecialIds(
         loaded.cls_token_id, loaded.sep_token_id, loaded.unk_token_id, loaded.pad_token_id
     )

@@ -12,7 +12,7 @@ from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model.bert import BertSize
 from mixcct_jax.model.network import Params
-from mixcct_jax.model.sources import REMEDY, find_file
+from mixcct_jax.model.sources import REMEDY, absent, find_file, reading
 from mixcct_jax.storage import read_json
 
 Tensors = dict[str, np.ndarray]
@@ -96,20 +96,15 @@ def _weight_files(encoder: str) -> list[Path]:
             names = sorted(set(read_json(index)["weight_map"].values()))
             shards = {shard: find_file(encoder, shard) for shard in names}
             if missing := [shard for shard, path in shards.items() if path is None]:
-                raise InputError(f"The encoder {encoder} lacks {', '.join(missing)}. {REMEDY}")
+                raise absent(encoder, " or ".join(missing))
             return [path for path in shards.values() if path]
-    raise InputError(f"The encoder {encoder} has none of {', '.join(_FILES)}. {REMEDY}")
+    raise absent(encoder, " or ".join(_FILES))
 
 
 def _read(path: Path) -> Tensors:
     reader = {".msgpack": _read_flax, ".bin": _read_torch}.get(path.suffix)
-    try:
+    with reading(path):
         return (reader or safetensors.numpy.load_file)(path)
-    except InputError:
-        raise
-    except Exception as error:  # Each of the three libraries has its own errors for a bad file.
-        cause = str(error).partition("\n")[0]
-        raise InputError(f"{path} is damaged ({cause}). Fetch it again. {REMEDY}") from error
 
 
 def _read_flax(path: Path) -> Tensors:

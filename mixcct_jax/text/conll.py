@@ -152,11 +152,16 @@ def _find_layout(file: Path, header: list[str], rows: list[list[str]]) -> _Layou
         return _Layout(width, word=words[0], tag=tags[-1])
     if width == 2 and len(rows) > 1 and all(is_tag(row[0]) for row in rows) and rows != tagged:
         return _Layout(width, word=1, tag=0)
-    if numbered:
-        # With nested entities, as in GermEval, the outer ones come first.
-        columns = (c for c in range(2, width) if all(is_tag(row[c]) for row in rows))
-        return _Layout(width, word=1, tag=next(columns, -1))
-    return _Layout(width, word=0, tag=-1)
+    word = int(numbered)
+    tags = [c for c in range(word + 1, width) if rows and all(is_tag(row[c]) for row in rows)]
+    # With nested entities, as in GermEval, the outer ones come first.
+    tag = tags[0] if numbered and tags else width - 1
+    if numbered or len(tags) > 1:
+        log.info(
+            f"{place(file)}: reading words from column {word + 1} and tags from column {tag + 1}. "
+            "To choose others, add a header that names them `word` and `tag`."
+        )
+    return _Layout(width, word, tag)
 
 
 def _repeats_ids(rows: list[list[str]]) -> bool:

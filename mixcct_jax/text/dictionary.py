@@ -9,7 +9,7 @@ from pathlib import Path
 
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
-from mixcct_jax.text.files import Paths, all_files, place
+from mixcct_jax.text.files import Encoding, Paths, all_files, place
 from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.text.tags import DEFAULT_TYPE, type_name
 from mixcct_jax.text.tally import Tally
@@ -87,7 +87,11 @@ def _key(term: str) -> str:
 
 
 def read_dictionary(
-    paths: Paths, *, types: Sequence[str] | None, default_type: str | None, encoding: str = "utf-8"
+    paths: Paths,
+    *,
+    types: Sequence[str] | None,
+    default_type: str | None,
+    encoding: Encoding = "utf-8",
 ) -> Dictionary:
     """Reads term files and folders, and warns of every entry that it leaves out.
 
@@ -114,7 +118,11 @@ def read_dictionary(
 
 
 def _typed_entries(
-    paths: Paths, types: Sequence[str] | None, default_type: str | None, encoding: str, tally: Tally
+    paths: Paths,
+    types: Sequence[str] | None,
+    default_type: str | None,
+    encoding: Encoding,
+    tally: Tally,
 ) -> Iterator[tuple[Path, Entry]]:
     """The entries whose type is a gold one, spelled as the gold data spells it."""
     spellings = {name.casefold(): name for name in types or ()}

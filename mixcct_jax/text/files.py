@@ -6,7 +6,7 @@ import io
 import re
 import sys
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
@@ -16,6 +16,7 @@ from mixcct_jax.errors import InputError
 STDIN = Path("-")
 
 Paths = str | Path | Iterable[str | Path]
+Encoding = str | Callable[[Path], str]  # One for all files, or each file's own.
 Lines = Iterable[tuple[int, str]]  # Each line's number, from 1, and its text without the ending.
 
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
@@ -73,8 +74,13 @@ def place(file: Path, line: int | None = None) -> str:
     return name if line is None else f"{name}, line {line}"
 
 
-def read_lines(file: Path, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
+def encoding_of(file: Path, encoding: Encoding) -> str:
+    return encoding if isinstance(encoding, str) else encoding(file)
+
+
+def read_lines(file: Path, encoding: Encoding = "utf-8") -> Iterator[tuple[int, str]]:
     """Streams numbered lines, whichever way they end."""
+    encoding = encoding_of(file, encoding)
     with _explaining_failures(file), _open_text(file, encoding) as stream:
         for number, line in enumerate(stream, 1):
             if _UNDECODED_BYTE.search(line) or (number == 1 and "\0" in line):

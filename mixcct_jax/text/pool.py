@@ -5,7 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,24 +14,24 @@ import pyarrow as pa
 
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
+from mixcct_jax.storage import read_json, write_json
 from mixcct_jax.text.dictionary import Dictionary
-from mixcct_jax.text.files import Paths, all_files, digest, extension
+from mixcct_jax.text.files import Encoding, Paths, all_files, digest, encoding_of, extension
 from mixcct_jax.text.read import read_text
 from mixcct_jax.text.sentence import Entity, Sentence
+from mixcct_jax.text.tables import BATCH_ROWS, NUMBERS, write_table
 from mixcct_jax.text.words import comparable_words
 
 SHARED_WORDS = 8  # A sentence that shares this many in a row with dev or test is left out.
 
 _VERSION = 1  # Raise it when the filters, the matching or the columns change.
-_BATCH_ROWS = 1000
-_NUMBERS = pa.list_(pa.int32())
 _SCHEMA = pa.schema(
     {
         "text": pa.string(),
-        "word_starts": _NUMBERS,
-        "word_ends": _NUMBERS,
-        "entity_starts": _NUMBERS,
-        "entity_ends": _NUMBERS,
+        "word_starts": NUMBERS,
+        "word_ends": NUMBERS,
+        "entity_starts": NUMBERS,
+        "entity_ends": NUMBERS,
         "entity_types": pa.list_(pa.string()),
     }
 )
@@ -74,7 +74,7 @@ class Pool:
         return len(self._table)
 
     def __iter__(self) -> Iterator[Sentence]:
-        for batch in self._table.iter(_BATCH_ROWS):
+        for batch in self._table.iter(BATCH_ROWS):
             for text, starts, ends, *spans in zip(*(batch[n] for n in _SCHEMA.names), strict=True):
                 offsets = tuple(zip(starts, ends, strict=True))
                 yield Sentence(text, offsets, tuple(map(Entity, *spans)))
@@ -96,13 +96,13 @@ def build_pool(
     held_out: Sequence[Sentence],
     dictionary: Dictionary | None,
     folder: Path,
-    encoding: str = "utf-8",
+    encoding: Encoding = "utf-8",
 ) -> Pool:
     """Builds the pool in `folder`, or opens the one there if it was made from the same content."""
     files = all_files(paths)
     key = _content_key(files, held_out, dictionary, encoding)
     table, receipt = folder / "sentences.arrow", folder / "pool.json"
-    saved = json.loads(receipt.read_text()) if receipt.exists() and table.exists() else {}
+    saved = read_json(receipt) if receipt.exists() and table.exists() else {}
     if saved.get("key") == key:
         counts = _Counts(**saved["counts"])
     else:
@@ -110,13 +110,10 @@ def build_pool(
         sentences = chain.from_iterable(read_text(file, encoding) for file in files)
         labelled = _labelled(_filtered(sentences, held_out, counts), dictionary, counts)
         folder.mkdir(parents=True, exist_ok=True)
-        partial = folder / "partial"
-        _write_table(labelled, partial)
         # The receipt goes first and returns last, so a kill never leaves it with another table.
         receipt.unlink(missing_ok=True)
-        partial.replace(table)
-        partial.write_text(json.dumps({"key": key, "counts": asdict(counts)}))
-        partial.replace(receipt)
+        write_table(map(_row, labelled), _SCHEMA, table)
+        write_json(receipt, {"key": key, "counts": asdict(counts)})
     if not counts.kept:
         raise InputError(
             f"--data.unlabeled gives no usable sentence (removed: {counts.removed()}). Name other "
@@ -127,13 +124,16 @@ def build_pool(
 
 
 def _content_key(
-    files: list[Path], held_out: Sequence[Sentence], dictionary: Dictionary | None, encoding: str
+    files: list[Path],
+    held_out: Sequence[Sentence],
+    dictionary: Dictionary | None,
+    encoding: Encoding,
 ) -> str:
     inputs = [
         _VERSION,
         digest(files),
         [extension(file) for file in files],
-        encoding,
+        [encoding_of(file, encoding) for file in files],
         sorted({sentence.text for sentence in held_out}),
         None if dictionary is None else dictionary.digest(),
     ]
@@ -190,12 +190,6 @@ def _labelled(
         yield sentence
     counts.terms = len(dictionary)
     counts.frequent_terms = mentions.most_common(10)
-
-
-def _write_table(sentences: Iterator[Sentence], file: Path) -> None:
-    with pa.OSFile(str(file), "wb") as sink, pa.ipc.new_stream(sink, _SCHEMA) as writer:
-        while rows := [_row(sentence) for sentence in islice(sentences, _BATCH_ROWS)]:
-            writer.write_batch(pa.RecordBatch.from_pylist(rows, _SCHEMA))
 
 
 def _row(sentence: Sentence) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.text import conll, plain, records
-from mixcct_jax.text.files import Lines, extension, list_files, place, read_lines
+from mixcct_jax.text.files import Encoding, Lines, extension, list_files, place, read_lines
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.tags import entity_types
 
@@ -37,7 +37,7 @@ _UNSUPPORTED_STARTS = {r"\s*<\?xml": "XML", r"\d+\|t\|": "PubTator", r"#FORMAT=W
 _HEAD_LINES = 40  # How much of a file is looked at to tell its format.
 
 
-def read_labelled(path: str | Path, encoding: str = "utf-8") -> list[Sentence]:
+def read_labelled(path: str | Path, encoding: Encoding = "utf-8") -> list[Sentence]:
     """Every sentence with its entities, in file order."""
     sentences = list(_read(path, encoding, labelled=True))
     spellings: dict[str, str] = {}
@@ -47,12 +47,12 @@ def read_labelled(path: str | Path, encoding: str = "utf-8") -> list[Sentence]:
     return sentences
 
 
-def read_text(path: str | Path, encoding: str = "utf-8") -> Iterator[Sentence]:
+def read_text(path: str | Path, encoding: Encoding = "utf-8") -> Iterator[Sentence]:
     """Streams sentences without their labels. Each line of plain text is one, even if blank."""
     return _read(path, encoding, labelled=False)
 
 
-def _read(path: str | Path, encoding: str, labelled: bool) -> Iterator[Sentence]:
+def _read(path: str | Path, encoding: Encoding, labelled: bool) -> Iterator[Sentence]:
     files = list_files(path)  # Outside the generator, so that a wrong name fails at once.
     for file in files:
         if extension(file) in UNSUPPORTED_EXTENSIONS:
@@ -60,7 +60,7 @@ def _read(path: str | Path, encoding: str, labelled: bool) -> Iterator[Sentence]
     return _read_files(files, encoding, labelled)
 
 
-def _read_files(files: list[Path], encoding: str, labelled: bool) -> Iterator[Sentence]:
+def _read_files(files: list[Path], encoding: Encoding, labelled: bool) -> Iterator[Sentence]:
     documents: dict[tuple[Path, int], int] = {}  # Each file numbers its own from 0.
     for file in files:
         lines = read_lines(file, encoding)

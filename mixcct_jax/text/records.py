@@ -12,7 +12,7 @@ from typing import Any
 from mixcct_jax.errors import InputError
 from mixcct_jax.text.files import Lines, place
 from mixcct_jax.text.sentence import Entity, Sentence
-from mixcct_jax.text.tags import type_name, with_tags
+from mixcct_jax.text.tags import to_tags, type_name, with_tags
 from mixcct_jax.text.tally import Tally
 from mixcct_jax.text.words import sentence_from_text, trimmed, with_entities
 
@@ -113,13 +113,19 @@ def _with_labels(sentence: Sentence, record: dict[str, Any], tally: Tally, where
         labelled = with_entities(sentence, _without_overlaps(entities, tally, where))
         if len(labelled.offsets) > len(sentence.offsets):
             tally.add("Records in which an entity's edge splits a word; check the offsets", where)
+        tags = _strings(record, _TAG_KEYS) if _strings(record, _WORD_KEYS) else None
+        if tags is not None and to_tags(with_tags(sentence, tags)) != to_tags(labelled):
+            raise InputError('The record\'s tags and "entities" disagree. Keep only one of them.')
         return labelled
     if _strings(record, _WORD_KEYS) is None:
         raise _missing(record, 'an "entities" list (empty if there are none)')
     tags = _strings(record, _TAG_KEYS)
     if tags is None:
         raise _missing(record, 'a "tags" list of names such as "B-LOC", or an "entities" list')
-    return with_tags(sentence, tags)
+    labelled = with_tags(sentence, tags)
+    if any(entity.start == entity.end for entity in labelled.entities or ()):
+        raise InputError("An empty word is tagged as an entity. Remove it, or tag it O.")
+    return labelled
 
 
 def _missing(record: dict[str, Any], wanted: str) -> InputError:

@@ -5,7 +5,6 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 
-from mixcct_jax.errors import InputError
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.words import comparable_words
 
@@ -15,8 +14,6 @@ MIN_DEV_SENTENCES = 5
 
 def take_fraction(sentences: Sequence[Sentence], fraction: float, seed: int) -> list[Sentence]:
     """A random share, in file order. For one seed, a smaller share is part of every larger one."""
-    if not 0 < fraction <= 1:
-        raise InputError(f"--data.fraction is {fraction}. It must be above 0 and at most 1.")
     # Python promises the same `random()` sequence in every version, but not the same `shuffle`.
     generator = random.Random(seed)
     order = sorted(range(len(sentences)), key=lambda _: generator.random())

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.text import records
-from mixcct_jax.text.files import extension, place, read_lines
+from mixcct_jax.text.files import Encoding, extension, place, read_lines
 from mixcct_jax.text.read import UNSUPPORTED_EXTENSIONS
 from mixcct_jax.text.tags import type_name
 from mixcct_jax.text.tally import Tally
@@ -32,7 +32,7 @@ class Entry(NamedTuple):
     type: str  # Empty if the line gives none.
 
 
-def read_entries(file: Path, types: Sequence[str], encoding: str, tally: Tally) -> list[Entry]:
+def read_entries(file: Path, types: Sequence[str], encoding: Encoding, tally: Tally) -> list[Entry]:
     """The file's entries. `types` are the ones to expect, which help to tell the columns apart."""
     lines = _content_lines(file, encoding, tally)
     known = {name.casefold() for name in types}
@@ -62,7 +62,7 @@ def _cell(cells: list[str], column: int) -> str:
     return cells[column] if column < len(cells) else ""
 
 
-def _content_lines(file: Path, encoding: str, tally: Tally) -> list[tuple[int, str]]:
+def _content_lines(file: Path, encoding: Encoding, tally: Tally) -> list[tuple[int, str]]:
     name = None if extension(file) == ".csv" else UNSUPPORTED_EXTENSIONS.get(extension(file))
     lines = [] if name else [(n, line) for n, line in read_lines(file, encoding) if line.strip()]
     if extension(file) in (".json", ".jsonl") or records.recognises([t for _, t in lines[:3]]):

@@ -38,6 +38,16 @@ def sentence_from_text(
     return sentence if entities is None else with_entities(sentence, entities)
 
 
+def split_like_raw_text(sentence: Sentence) -> Sentence:
+    """Splits words such as "U.S." further, as `split_words` would. Entities keep their spans."""
+    text = sentence.text
+    parts = (
+        [match.span() for match in _WORD.finditer(text, start, end)] or [(start, end)]
+        for start, end in sentence.offsets
+    )
+    return replace(sentence, offsets=tuple(part for word in parts for part in word))
+
+
 def with_entities(sentence: Sentence, entities: Iterable[Entity]) -> Sentence:
     """Adds character spans, less any space at their ends, and splits the words that they cut."""
     spans = sorted((trimmed(entity, sentence.text) for entity in entities), key=lambda e: e.start)

@@ -13,6 +13,7 @@ import optax
 import orbax.checkpoint as ocp
 
 from mixcct_jax.batches.labels import PseudoLabels
+from mixcct_jax.errors import InputError
 from mixcct_jax.model.network import Params
 from mixcct_jax.storage import check_version, stamp
 from mixcct_jax.training.step import State
@@ -39,22 +40,29 @@ class Checkpoints:
     def due(self) -> bool:
         return time.monotonic() - self._saved_at >= self._seconds
 
-    def save(self, step: int, state: State, pseudo: PseudoLabels | None) -> None:
-        # Named arrays on the host depend neither on the devices nor on Optax's classes.
-        adam = {name: optax.tree.get(state.optimizer, name) for name in ("count", "mu", "nu")}
-        arrays = jax.device_get({"params": state.params, "adam": adam})
-        if pseudo is not None:
-            arrays["pseudo"] = vars(pseudo)
-        items = ocp.args.Composite(
-            arrays=ocp.args.PyTreeSave(arrays), about=ocp.args.JsonSave(stamp("checkpoint", {}))
-        )
-        if not self._manager.save(step, args=items):
+    def save(self, step: int, state: State | None, pseudo: PseudoLabels | None) -> None:
+        """Without a state, it only marks the step as done."""
+        parts: dict[str, Any] = {"about": ocp.args.JsonSave(stamp("checkpoint", {}))}
+        if state is not None:
+            # Named arrays on the host depend neither on the devices nor on Optax's classes.
+            adam = {name: optax.tree.get(state.optimizer, name) for name in ("count", "mu", "nu")}
+            arrays = jax.device_get({"params": state.params, "adam": adam})
+            parts["arrays"] = ocp.args.PyTreeSave(
+                arrays | ({"pseudo": vars(pseudo)} if pseudo else {})
+            )
+        if not self._manager.save(step, args=ocp.args.Composite(**parts)):
             raise RuntimeError(f"Orbax did not save step {step} in {self._folder}.")
         self._saved_at = time.monotonic()
 
     def restore(self) -> Saved:
         def read(**items: Any) -> Any:
-            return self._manager.restore(self.latest_step(), args=ocp.args.Composite(**items))
+            try:
+                return self._manager.restore(self.latest_step(), args=ocp.args.Composite(**items))
+            except Exception as error:  # Orbax and TensorStore raise many kinds.
+                raise InputError(
+                    f"The checkpoint in {self._folder} is damaged. Restore it from a copy, or "
+                    "name a new --workdir. --model.encoder can continue from this run's model."
+                ) from error
 
         check_version("checkpoint", read(about=ocp.args.JsonRestore())["about"], self._folder)
         arrays = read(arrays=ocp.args.PyTreeRestore())["arrays"]

@@ -12,7 +12,7 @@ from mixcct_jax.model import sources
 from mixcct_jax.model.bert import BertSize
 from mixcct_jax.model.network import Params
 from mixcct_jax.model.weights import read_encoder
-from mixcct_jax.tagger import find_model, read_description, read_splitter, read_weights
+from mixcct_jax.tagger import find_model, read_description, read_saved_splitter, read_weights
 
 
 class Encoder:
@@ -47,7 +47,7 @@ class Encoder:
                     f"{self._config.encoder} was trained with its own casing, which cannot "
                     "change. Leave out --model.lowercase."
                 )
-            splitter = read_splitter(self._folder, max_length)
+            splitter = read_saved_splitter(self._folder, max_length)
         if splitter.tokenizer.get_vocab_size() > self.size.vocab_size:
             raise InputError(
                 f"The tokenizer of {self._config.encoder} has more pieces than its "

@@ -4,28 +4,29 @@ import hashlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import datasets
 import numpy as np
 import pyarrow as pa
 
 from mixcct_jax.batches.pieces import Example, Splitter
-from mixcct_jax.storage import atomically
 from mixcct_jax.text.pool import Pool
 from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.tables import BATCH_ROWS, NUMBERS, write_table
 from mixcct_jax.text.tags import to_tags
+from mixcct_jax.text.words import split_like_raw_text
 
-_CHUNK = 1000
-_NUMBERS = pa.list_(pa.int32())
-_SCHEMA = pa.schema({"ids": _NUMBERS, "starts": _NUMBERS, "tags": _NUMBERS, "matched": pa.bool_()})
+_SCHEMA = pa.schema({"ids": NUMBERS, "starts": NUMBERS, "tags": NUMBERS, "matched": pa.bool_()})
 
 
 def tagged_windows(
     sentences: Iterable[Sentence], splitter: Splitter, labels: Sequence[str]
 ) -> Iterator[tuple[Example, np.ndarray]]:
     classes = {label: number for number, label in enumerate(labels)}
-    remaining = iter(sentences)
-    while chunk := list(itertools.islice(remaining, _CHUNK)):
+    # The head learns only at first pieces, and raw text will ask it about each part of "Wi-Fi".
+    remaining = map(split_like_raw_text, sentences)
+    while chunk := list(itertools.islice(remaining, BATCH_ROWS)):
         for sentence, windows in zip(chunk, splitter.split([s.words for s in chunk]), strict=True):
             tags = np.array([classes[tag] for tag in to_tags(sentence)], np.int32)
             yield from ((window, tags[window.words]) for window in windows)
@@ -40,8 +41,8 @@ class PoolExamples:
         if not path.exists():
             for stale in folder.glob("pieces-*.arrow"):
                 stale.unlink()
-            with atomically(path) as partial:
-                _write(tagged_windows(pool, splitter, labels), partial)
+            windows = tagged_windows(pool, splitter, labels)
+            write_table(itertools.starmap(_row, windows), _SCHEMA, path)
         table = datasets.Dataset.from_file(str(path)).data
         self._columns = [table.column(name) for name in ("ids", "starts", "tags")]
         matched = np.flatnonzero(table.column("matched").to_numpy())
@@ -55,8 +56,5 @@ class PoolExamples:
         return Example(ids, starts), tags
 
 
-def _write(windows: Iterator[tuple[Example, np.ndarray]], path: Path) -> None:
-    with pa.OSFile(str(path), "wb") as sink, pa.ipc.new_stream(sink, _SCHEMA) as writer:
-        while chunk := list(itertools.islice(windows, _CHUNK)):
-            rows = [(e.ids, e.starts, tags, bool(tags.any())) for e, tags in chunk]
-            writer.write_batch(pa.record_batch(list(zip(*rows, strict=True)), schema=_SCHEMA))
+def _row(example: Example, tags: np.ndarray) -> dict[str, Any]:
+    return {"ids": example.ids, "starts": example.starts, "tags": tags, "matched": bool(tags.any())}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from mixcct_jax.config import Config, DataConfig
-from mixcct_jax.corpora.catalog import resolve
+from mixcct_jax.corpora.catalog import except_built_in, resolve
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.text.dictionary import read_dictionary
@@ -84,21 +84,21 @@ def read_pool(config: Config, gold: Gold, folder: Path) -> Pool | None:
             [resolve(name) for name in data.dictionary],
             types=gold.types,
             default_type=data.dictionary_type,
-            encoding=data.encoding,
+            encoding=except_built_in(data.encoding),
         )
     return build_pool(
         [resolve(name) for name in data.unlabeled],
         held_out=[*gold.dev, *gold.test],
         dictionary=dictionary,
         folder=folder,
-        encoding=data.encoding,
+        encoding=except_built_in(data.encoding),
     )
 
 
 def _read(name: str | None, encoding: str) -> list[Sentence]:
     if name is None:
         return []
-    sentences = read_labelled(resolve(name), encoding)
+    sentences = read_labelled(resolve(name), except_built_in(encoding))
     kept = [sentence for sentence in sentences if sentence.offsets]
     if len(kept) < len(sentences):
         log.info(f"{name}: skipped {len(sentences) - len(kept):,} sentences without words.")

@@ -60,9 +60,9 @@ class Job:
         else:
             costs = estimate_costs(self.stages, len(self.gold.dev))
         if not resuming:
+            self.workdir.begin(self.config, digests, schedule)
             self.workdir.write_sentences("train.jsonl", self.gold.train)
             self.workdir.write_sentences("dev.jsonl", self.gold.dev)
-            self.workdir.begin(self.config, digests, schedule)
 
         rounds = self._plan(schedule)
         checkpoints = Checkpoints(self.workdir.checkpoints, self.config.train.checkpoint_seconds)
@@ -107,7 +107,7 @@ class Job:
         return schedule.plan(self.config.train, len(self.examples), len(self.gold.dev))
 
     def _fit(self, full: Schedule, deadline: float) -> tuple[Schedule, Costs]:
-        log.info("Timing a step of each stage, to fit the schedule to --train.minutes.")
+        log.info("Timing a step of each stage: --train.minutes replaces the numbers of steps.")
         costs = measure_costs(self.stages, len(self.gold.dev), self.encoder.params(self.labels))
         # One shape of each stage is compiled now. The others, and tagging, are still to come.
         compiling = sum(

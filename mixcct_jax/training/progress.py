@@ -1,6 +1,8 @@
 """Shows how far a run is: a live bar on a terminal, and a line now and then elsewhere."""
 
+import collections
 import logging
+import statistics
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -21,7 +23,7 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 90 * 60 else f"{seconds / 3600:.1f} hours"
 
 
-def place(round_: Round, done: int, total: int) -> str:
+def describe_step(round_: Round, done: int, total: int) -> str:
     name = f"Round {round_.number}" if round_.number else "Supervised"
     return f"{name}, step {done:,} of {total:,}"
 
@@ -36,20 +38,19 @@ def progress(
     columns = rich.progress.BarColumn(20), rich.progress.TextColumn("{task.description}")
     bar = rich.progress.Progress(*columns, console=console, transient=True, refresh_per_second=1)
     task = bar.add_task("Compiling", total=costs.remaining(rounds))
-    expected = spent = 20 * costs.step[rounds[0].stage]  # So that a slow first step is not alone.
+    # The estimate is corrected by the latest steps. Their median ignores a pause or a slow start.
+    slowness = collections.deque([1.0] * 3, maxlen=31)
     shown = 0.0
 
     def advance(round_: Round, done: int, loss: float, seconds: float) -> None:
-        nonlocal expected, spent, shown
-        # The estimate is corrected by how the latest steps compare with it.
-        expected = 0.95 * expected + costs.step[round_.stage]
-        spent = 0.95 * spent + seconds
+        nonlocal shown
+        slowness.append(seconds / costs.step[round_.stage])
         if time.monotonic() - shown < (0.2 if live else _LINE_SECONDS):
             return
         shown, left = time.monotonic(), costs.remaining(rounds, done)
         text = (
-            f"{place(round_, done, rounds[-1].steps.stop)}: loss {loss:.3f}, "
-            f"about {duration(left * spent / expected)} left"
+            f"{describe_step(round_, done, rounds[-1].steps.stop)}: loss {loss:.3f}, "
+            f"about {duration(left * statistics.median(slowness))} left"
         )
         if live:
             bar.update(task, completed=costs.remaining(rounds) - left, description=text)

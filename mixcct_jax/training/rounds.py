@@ -15,7 +15,7 @@ from mixcct_jax.tagger import Tagger, read_origin, read_weights, write_model
 from mixcct_jax.text.scores import score
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.training.checkpoints import Checkpoints
-from mixcct_jax.training.progress import place
+from mixcct_jax.training.progress import describe_step
 from mixcct_jax.training.schedule import LOG_STEPS, Round, learning_rate
 from mixcct_jax.training.stage import Report, Stage
 from mixcct_jax.training.step import State
@@ -73,7 +73,9 @@ class Trainer:
             done += round_.stage_steps.start
             if done in round_.scored:
                 self._log(round_, done, self._select(round_, done, state.params))
-            if done == end or self.checkpoints.due():
+            if done == end and round_.stage == "supervised":
+                self.checkpoints.save(done, None, None)  # What follows starts from the best model.
+            elif done == end or self.checkpoints.due():
                 self.checkpoints.save(done, state, pseudo if done < end else None)
         return state
 
@@ -99,7 +101,7 @@ class Trainer:
             origin = {"stage": round_.stage, "round": round_.number, "step": done, "dev": dev}
             write_model(tagger, self.workdir.model, origin)
         if dev:
-            where = place(round_, done, self.rounds[-1].steps.stop)
+            where = describe_step(round_, done, self.rounds[-1].steps.stop)
             log.info(f"{where}: dev F1 {100 * dev['f1']:.1f}{' (best so far)' * is_best}")
         return dev
 

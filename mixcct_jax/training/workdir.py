@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,10 @@ from mixcct_jax.training.schedule import Schedule
 
 # A file may move, so it is compared by its content.
 _FILES = ("data.train", "data.dev", "data.test", "data.unlabeled", "data.dictionary")
+_OUTPUTS = (
+    *("model", "supervised", "checkpoints", "result.json", "metrics.jsonl", "curves.png"),
+    *("train.jsonl", "dev.jsonl", "test_predictions.jsonl"),
+)
 
 
 class Workdir:
@@ -32,6 +37,7 @@ class Workdir:
     def create(self) -> None:
         try:
             self.path.mkdir(parents=True, exist_ok=True)
+            tempfile.TemporaryFile(dir=self.path).close()
         except OSError as error:
             raise InputError(
                 f"{self.path} cannot be a work folder ({error.strerror}). Name another --workdir."
@@ -43,10 +49,13 @@ class Workdir:
         return any(path.exists() for path in saved) or any(self.checkpoints.glob("*"))
 
     def check_same_run(self, config: Config, digests: dict[str, str]) -> None:
+        if not self._run.exists() and (taken := [n for n in _OUTPUTS if (self.path / n).exists()]):
+            raise InputError(
+                f"{self.path} holds files of something else, which a run would overwrite: "
+                f"{', '.join(taken)}. Name another --workdir."
+            )
         if not self.has_progress():
             return
-        if not self._run.exists():
-            raise InputError(f"{self.path} holds files of something else. Name another --workdir.")
         run = self._read_run()
         before = flatten(Config()) | run["settings"]  # A setting added since had its default.
         changes = [

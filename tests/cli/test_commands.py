@@ -8,6 +8,8 @@ from mixcct_jax.cli.train import print_published, print_result
 from mixcct_jax.config import Config, flag, flatten, load_config
 from mixcct_jax.training.workdir import Workdir
 
+FILES = ("data.train", "data.dev", "data.unlabeled", "data.dictionary")
+
 
 def as_flags(config):
     default, flags = flatten(Config()), []
@@ -44,6 +46,7 @@ def status(arguments):
         (["--data.dictionary", "x.txt"], "Lima\nAda\n", ["--data.dictionary-type"]),
         (["--method", "mixcct", "--data.unlabeled"], None, ["--data.unlabeled", "--method superv"]),
         (["--model.encoder", "./no/such/folder"], None, ["--model.encoder"]),
+        (["--data.unlabeled", "a", "--data.unlabeled", "b"], None, ["given twice"]),
         (["--workdir", "x.txt"], "", ["x.txt cannot be a work folder"]),
     ],
 )
@@ -55,7 +58,8 @@ def test_a_mistake_gets_one_message_before_any_model_is_loaded(
     monkeypatch.delattr("mixcct_jax.training.encoder.Encoder.params")
     if content is not None:
         Path(flags[1]).write_text(content)
-    assert status(["train", *as_flags(toy), *flags]) == 2
+    given = toy.override({f[2:]: flatten(Config())[f[2:]] for f in flags if f[2:] in FILES})
+    assert status(["train", *as_flags(given), *flags]) == 2
     out, err = capsys.readouterr()
     assert out == ""
     # A message is one line that starts with "Error:", or the flag parser's one box.
@@ -133,3 +137,24 @@ def test_convert_and_match(toy, capsys):
     assert status(["match", *toy.data.dictionary, toy.data.dev]) == 0
     records = map(json.loads, capsys.readouterr().out.splitlines())
     assert {e["text"] for r in records for e in r["entities"]} == {"Lima", "San Remo", "Ada"}
+
+
+def test_built_in_files_stay_utf8_beside_the_users_encoding(tmp_path, capsys):
+    (tmp_path / "text.txt").write_text("Café garlic", "utf-16")
+    assert status(["match", "demo:dictionary", f"{tmp_path}/text.txt", "--encoding", "utf-16"]) == 0
+    record = json.loads(capsys.readouterr().out)
+    assert (record["text"], record["entities"][0]["text"]) == ("Café garlic", "garlic")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "code", "said"),
+    [
+        ("a.conll", "EU B-ORG B-NP\nrejects O B-VP\n", 0, "tags from column 3"),
+        ("a.jsonl", '{"words": ["Lima"], "tags": ["B-LOC"], "entities": []}', 2, "disagree"),
+        ("a.jsonl", '{"words": ["in", ""], "tags": ["O", "B-LOC"]}', 2, "empty word"),
+    ],
+)
+def test_ambiguous_labels_are_not_read_in_silence(tmp_path, capsys, name, content, code, said):
+    (tmp_path / name).write_text(content)
+    assert status(["convert", str(tmp_path / name)]) == code
+    assert said in capsys.readouterr().err

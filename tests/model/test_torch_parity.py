@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pytest
 
-from mixcct_jax.batches.rows import Rows, place
+from mixcct_jax.batches.rows import Rows, first_fit
 from mixcct_jax.model.bert import Bert
 from mixcct_jax.model.sources import read_size, read_splitter
 from mixcct_jax.model.weights import convert, read_encoder
@@ -16,7 +16,7 @@ transformers = pytest.importorskip("transformers")
 
 def both_layouts(sentences, width):
     """Our packed rows with the places of the real pieces, and PyTorch's padded batch."""
-    starts, count = place([len(ids) for ids in sentences], width)
+    starts, count = first_fit([len(ids) for ids in sentences], width)
     assert count < len(sentences)
     rows = Rows.empty(count, width, 0)
     for start, ids in zip(starts, sentences, strict=True):

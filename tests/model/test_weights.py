@@ -91,7 +91,7 @@ def test_missing_surplus_and_misshapen_tensors_are_listed():
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("other.txt", "has none of model.safetensors"),
+        ("other.txt", "has no model.safetensors"),
         ("model.safetensors", "model.safetensors is damaged"),
         ("flax_model.msgpack", "flax_model.msgpack is damaged"),
         ("pytorch_model.bin", "extra `torch`"),
@@ -107,7 +107,7 @@ def test_weights_that_cannot_be_read_are_explained(folder, monkeypatch, name, me
 def test_a_missing_shard_is_named(folder):
     write_shards(folder)
     (folder / "part-1.safetensors").unlink()
-    with pytest.raises(InputError, match=r"lacks part-1\.safetensors"):
+    with pytest.raises(InputError, match=r"has no part-1\.safetensors"):
         read_encoder(str(folder), tiny.SIZE)
 
 
@@ -117,7 +117,9 @@ def test_another_architecture_is_named(folder):
         read_size(str(folder))
 
 
-@pytest.mark.parametrize("failure", [OSError, huggingface_hub.errors.LocalEntryNotFoundError])
+@pytest.mark.parametrize(
+    "failure", [OSError, RuntimeError, huggingface_hub.errors.LocalEntryNotFoundError]
+)
 def test_an_encoder_that_cannot_be_had_shows_the_flag(monkeypatch, failure):
     def refuse(*_, **__):
         raise failure("no connection")
@@ -125,6 +127,12 @@ def test_an_encoder_that_cannot_be_had_shows_the_flag(monkeypatch, failure):
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", refuse)
     with pytest.raises(InputError, match=r"someone/bert.*--model\.encoder"):
         read_size("someone/bert")
+
+
+def test_a_damaged_tokenizer_is_named(folder):
+    (folder / "tokenizer.json").write_text('{"version"')
+    with pytest.raises(InputError, match=r"tokenizer\.json is damaged"):
+        read_splitter(str(folder), None, 16)
 
 
 def keeps_case(folder, lowercase=None):

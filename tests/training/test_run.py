@@ -5,13 +5,19 @@ import numpy as np
 import pytest
 
 from mixcct_jax import InputError, Tagger, train
-from mixcct_jax.tagger import read_weights
+from mixcct_jax.batches.pack import Packer
+from mixcct_jax.model.sources import read_splitter
+from mixcct_jax.tagger import read_origin, read_weights
 from mixcct_jax.text.read import read_labelled
 from mixcct_jax.text.scores import score
+from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.tags import with_tags
+from mixcct_jax.text.words import sentence_from_text
 from mixcct_jax.training.checkpoints import Checkpoints
+from mixcct_jax.training.examples import tagged_windows
 from mixcct_jax.training.stage import Stage
 from mixcct_jax.training.workdir import Workdir
-from tests import tiny
+from tests import reference, tiny
 
 SUPERVISED = {"method": "supervised", "data.unlabeled": (), "data.dictionary": ()}
 
@@ -130,10 +136,51 @@ def test_a_changed_run_is_refused_with_what_changed(toy, trained, tmp_path):
         train(toy.override({"data.train": moved, "seed": 1}), trained)
 
 
-def test_a_folder_of_something_else_is_not_overwritten(toy, tmp_path):
-    (tmp_path / "model").mkdir()
-    with pytest.raises(InputError, match="something else"):
+@pytest.mark.parametrize("name", ["model", "train.jsonl", "dev.jsonl"])
+def test_a_users_own_files_are_not_overwritten(toy, tmp_path, name):
+    (tmp_path / name).write_text("mine")
+    with pytest.raises(InputError, match=f"would overwrite: {name}"):
         train(toy, tmp_path)
+    assert (tmp_path / name).read_text() == "mine"
+
+
+def test_a_damaged_checkpoint_is_explained(trained, tmp_path):
+    copy = shutil.copytree(trained / "checkpoints", tmp_path / "checkpoints")
+    shutil.rmtree(copy / "61" / "arrays" / "d")
+    with pytest.raises(InputError, match="is damaged"):
+        Checkpoints(copy, 0).restore()
+
+
+def test_rounds_start_from_the_best_supervised_model_and_its_labels(toy, tmp_path, monkeypatch):
+    falling, packed = iter([0.9, 0.5, 0.1]), []
+    monkeypatch.setattr(
+        "mixcct_jax.training.rounds.score",
+        lambda *_: dict.fromkeys(["precision", "recall", "f1"], next(falling)),
+    )
+    pack = Packer.pack
+
+    def stop_at_pairs(self, draw, ladder):
+        packed.extend(a for a, _ in draw.pairs)
+        if packed:
+            raise KilledError
+        return pack(self, draw, ladder)
+
+    monkeypatch.setattr(Packer, "pack", stop_at_pairs)
+    with pytest.raises(KilledError):
+        train(toy, tmp_path)
+    assert read_origin(tmp_path / "supervised")["step"] == 10
+    weights = read_weights(tmp_path / "supervised")
+    expected = reference.main_predictions(weights, tiny.SIZE, packed)
+    np.testing.assert_allclose(np.vstack([a.targets for a in packed]), expected, atol=1e-4)
+
+
+def test_gold_words_are_trained_in_the_parts_that_raw_text_gives(toy):
+    gold = with_tags(Sentence.from_words(["in", "U.S.", "a-b"]), ["O", "B-LOC", "O"])
+    splitter = read_splitter(toy.model.encoder, None, 16)
+    [(example, tags)] = tagged_windows([gold], splitter, ["O", "B-LOC", "I-LOC"])
+    [[raw]] = splitter.split([sentence_from_text(gold.text).words])
+    assert example.starts.tolist() == raw.starts.tolist()
+    assert tags.tolist() == [0, 1, 2, 2, 2, 0, 0, 0]
 
 
 def test_newer_results_and_checkpoints_are_refused(toy, trained, tmp_path):
