@@ -1,8 +1,6 @@
 """The same as `mixcct train`. Try `python train.py --config configs/demo.py`."""
 
-import sys
-
-from mixcct_jax.cli.main import main
+from mixcct_jax.cli.main import program
 
 if __name__ == "__main__":
-    sys.exit(main(["train", *sys.argv[1:]]))
+    program("train")

@@ -20,7 +20,7 @@ import tyro
 from mixcct_jax import load_config
 from mixcct_jax.batches.draw import Draw
 from mixcct_jax.batches.shapes import choose_shape
-from mixcct_jax.cli.allocator import keep_freed_memory
+from mixcct_jax.cli.allocator import restart_with_tuned_allocator
 from mixcct_jax.model import devices
 from mixcct_jax.training.inputs import read_gold, read_pool
 from mixcct_jax.training.job import Job
@@ -56,7 +56,6 @@ def torch_trainer(encoder: str, classes: int, bfloat16: bool) -> Callable[[Draw]
 
 
 def main(steps: int = 12, encoder: str = "google-bert/bert-base-cased") -> None:
-    keep_freed_memory()
     config = validate(load_config("laptop").override({"model.encoder": encoder}))
     with tempfile.TemporaryDirectory() as folder:
         gold, workdir = read_gold(config.data, config.seed), Workdir(Path(folder))
@@ -91,4 +90,5 @@ def main(steps: int = 12, encoder: str = "google-bert/bert-base-cased") -> None:
 
 
 if __name__ == "__main__":
+    restart_with_tuned_allocator()
     tyro.cli(main)

@@ -1,15 +1,18 @@
-"""A faster allocator for the commands. The library leaves its caller's process alone."""
+"""A faster allocator for the training command. The library leaves its caller's process alone."""
 
-import ctypes
+import os
 import platform
+import sys
 
-_TRIM_THRESHOLD, _MMAP_MAX, _ARENA_MAX = -1, -4, -8  # From glibc's malloc.h.
+# XLA maps gigabytes of scratch memory anew for each step, and huge pages make that several times
+# cheaper. Smaller buffers stay in the heap. Keeping the scratch there too (mmap_max=0) would save
+# a little more, but it fragments the heap, and memory use doubles.
+TUNABLES = {"hugetlb": 1, "mmap_threshold": 2**25, "trim_threshold": 2**30, "arena_max": 1}
 
 
-def keep_freed_memory() -> None:
-    """Stops glibc from returning XLA's large buffers to the kernel after every step."""
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_MMAP_MAX, 0)
-        mallopt(_TRIM_THRESHOLD, -1)
-        mallopt(_ARENA_MAX, 1)
+def restart_with_tuned_allocator() -> None:
+    """Replaces this process with the same command, as glibc reads its settings only at start."""
+    if "GLIBC_TUNABLES" not in os.environ and platform.libc_ver()[0] == "glibc":
+        settings = ":".join(f"glibc.malloc.{name}={value}" for name, value in TUNABLES.items())
+        command = [sys.executable, *sys.orig_argv[1:]]
+        os.execve(sys.executable, command, os.environ | {"GLIBC_TUNABLES": settings})

@@ -5,9 +5,11 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 import tyro
 
+from mixcct_jax.cli.allocator import restart_with_tuned_allocator
 from mixcct_jax.errors import InputError
 
 COMMANDS = {
@@ -22,9 +24,17 @@ USAGE = "\n".join(
 )
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def program(*first_arguments: str) -> NoReturn:
+    """The whole process: `mixcct`, `python -m mixcct_jax` or `train.py`."""
+    arguments = [*first_arguments, *sys.argv[1:]]
+    if arguments[:1] == ["train"]:
+        restart_with_tuned_allocator()
+    sys.exit(main(arguments))
+
+
+def main(arguments: Sequence[str]) -> int:
     """Runs a command, and returns its exit status."""
-    name, *rest = list(sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    name, *rest = arguments or ["--help"]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:

@@ -3,7 +3,6 @@
 import sys
 from typing import Literal
 
-from mixcct_jax.cli.allocator import keep_freed_memory
 from mixcct_jax.config import Precision
 from mixcct_jax.corpora.catalog import except_built_in, resolve
 from mixcct_jax.text.read import read_text
@@ -28,7 +27,6 @@ def run(
         precision: The type of matrix products. Auto asks the hardware.
     """
     sentences = read_text(resolve(file), except_built_in(encoding))
-    keep_freed_memory()
     from mixcct_jax.tagger import Tagger
 
     WRITERS[to](Tagger.load(model, precision).tag(sentences), sys.stdout)

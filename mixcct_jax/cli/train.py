@@ -14,7 +14,6 @@ import rich.table
 import tyro
 
 import mixcct_jax
-from mixcct_jax.cli.allocator import keep_freed_memory
 from mixcct_jax.config import Config, default_workdir, load_config
 from mixcct_jax.corpora.catalog import corpus_of
 from mixcct_jax.errors import InputError
@@ -53,7 +52,6 @@ def run(arguments: Sequence[str]) -> None:
     config = validate(config)
     workdir = files.workdir or default_workdir(config)
 
-    keep_freed_memory()
     result = mixcct_jax.train(config, workdir)
     print_result(result)
     print_published(config)

@@ -88,4 +88,3 @@ def cache_compilations() -> None:
     """Keeps compiled programs between runs, unless the user has chosen a folder already."""
     if jax.config.values["jax_compilation_cache_dir"] is None:
         jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
-        jax.config.update("jax_compilation_cache_max_size", 2 * 2**30)
