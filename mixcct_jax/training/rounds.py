@@ -1,6 +1,8 @@
 """Takes a run through its rounds: pseudo-label, train, score dev, keep the best, save."""
 
+import ctypes
 import functools
+import platform
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -68,6 +70,7 @@ class Trainer:
         rate = functools.partial(learning_rate, self.config, round_)
         report = functools.partial(self._report, round_)
         while done < end:
+            _return_freed_memory()
             steps = round_.in_stage(done, min(point for point in round_.scored if point > done))
             state, done = stage.run(state, steps, rate, pseudo, report, self.checkpoints.due)
             done += round_.stage_steps.start
@@ -125,3 +128,9 @@ class Trainer:
         scores = {"dev": {name: dev[name] for name in ("precision", "recall", "f1")}} if dev else {}
         self.workdir.log(line | scores)
         self._unlogged.clear()
+
+
+def _return_freed_memory() -> None:
+    """Loading and saving leave gigabytes free in glibc's heap, which the steps cannot use."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
