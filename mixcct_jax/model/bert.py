@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from mixcct_jax.batches.rows import Mix, Rows
-from mixcct_jax.model.layers import Dense, Dropout
+from mixcct_jax.model.layers import Dense, Dropout, gelu
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,18 +109,20 @@ class Block(nn.Module):
 
         # Written out, because jax.nn.dot_product_attention has no dropout.
         qkv = Dense(3 * hidden, self.bfloat16, name="qkv")(h)
-        qkv = qkv.reshape(rows, width, 3, size.num_attention_heads, -1)
-        query, key, value = jnp.unstack(qkv.transpose(2, 0, 3, 1, 4))  # Each [R, H, T, D / H].
-        einsum = functools.partial(jnp.einsum, precision=None if self.bfloat16 else "highest")
-        scores = einsum("rhqd,rhkd->rhqk", query * query.shape[-1] ** -0.5, key)
+        query, key, value = (  # Each [R, H, T, D / H].
+            part.reshape(rows, width, size.num_attention_heads, -1).swapaxes(1, 2)
+            for part in jnp.split(qkv, 3, axis=-1)
+        )
+        matmul = functools.partial(jnp.matmul, precision=None if self.bfloat16 else "highest")
+        scores = matmul(query * query.shape[-1] ** -0.5, key.mT)
         weights = jax.nn.softmax(scores + jnp.where(mask, 0, -1e9)[:, None])
         weights = Dropout(self.dropout)(weights, train)
-        attended = einsum("rhqk,rhkd->rqhd", weights, value).reshape(h.shape)
+        attended = matmul(weights, value).swapaxes(1, 2).reshape(h.shape)
         attended = Dense(hidden, self.bfloat16, name="attention_out")(attended)
         h = _layer_norm(size, "attention_norm")(h + Dropout(self.dropout)(attended, train))
 
         inner = Dense(size.intermediate_size, self.bfloat16, name="mlp_in")(h)
-        out = Dense(hidden, self.bfloat16, name="mlp_out")(nn.gelu(inner, approximate=False))
+        out = Dense(hidden, self.bfloat16, name="mlp_out")(gelu(inner))
         return _layer_norm(size, "mlp_norm")(h + Dropout(self.dropout)(out, train))
 
 

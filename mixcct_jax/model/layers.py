@@ -1,4 +1,4 @@
-"""Two standard layers, in the forms that are fast on every kind of device."""
+"""Standard layers, in the forms that are fast on every kind of device."""
 
 import flax.linen as nn
 import jax
@@ -46,6 +46,12 @@ def _backward(rounded: tuple[jax.Array, jax.Array], grad: jax.Array) -> tuple[ja
 
 
 _bfloat16_product.defvjp(_forward, _backward)
+
+
+@jax.checkpoint
+def gelu(x: jax.Array) -> jax.Array:
+    """Exact GELU. Its input is a block's widest array, so the backward pass keeps only that."""
+    return 0.5 * x * (1 + jax.lax.erf(x * 0.5**0.5))
 
 
 class Dropout(nn.Module):

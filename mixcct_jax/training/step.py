@@ -66,8 +66,13 @@ def dropout_key(seed_and_step: jax.Array) -> jax.Array:
 
 def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
     """AdamW without its rate. That is an input of the step, so all schedules share a program."""
+
+    def clip(grads: optax.Updates, _: optax.Params | None) -> optax.Updates:
+        # Optax's own divides each gradient, which costs XLA a separate pass over all of them.
+        return optax.tree.scale(jnp.minimum(1, config.clip_norm / optax.tree.norm(grads)), grads)
+
     return optax.chain(
-        optax.clip_by_global_norm(config.clip_norm),
+        optax.stateless(clip),
         optax.scale_by_adam(),
         optax.add_decayed_weights(
             config.weight_decay, lambda params: jax.tree.map(lambda p: p.ndim > 1, params)

@@ -2,6 +2,7 @@ import functools
 
 import jax
 import numpy as np
+import optax
 import pytest
 from flax.traverse_util import flatten_dict, unflatten_dict
 
@@ -102,3 +103,15 @@ def test_weight_decay_spares_biases_and_norms():
     )
     assert np.all(updates["kernel"] == 0.5)
     assert np.all(updates["bias"] == 0)
+
+
+def test_the_optimiser_is_optaxs_clipped_adam():
+    params = {"kernel": np.ones((2, 2), np.float32)}
+    ours = make_optimizer(TrainConfig())
+    theirs = optax.chain(optax.clip_by_global_norm(1.0), optax.scale_by_adam())
+    our_state, their_state = ours.init(params), theirs.init(params)
+    for size in (0.0, 0.1, 30.0, 0.01):
+        grads = {"kernel": size * np.float32([[1, -2], [3, 0]])}
+        found, our_state = ours.update(grads, our_state, params)
+        expected, their_state = theirs.update(grads, their_state, params)
+        np.testing.assert_allclose(found["kernel"], expected["kernel"], rtol=1e-5)
