@@ -72,44 +72,33 @@ class Packer:
         return Load(gold + [slot for pair in slots for slot in pair], [a for a, _ in slots])
 
     def _fill(self, share: Draw, shape: Shape, classes: int) -> Batch:
+        mixed_shape = (shape.mixed_rows, shape.width)
+        batch = Batch(
+            Rows.empty(shape.rows, shape.width, self.padding),
+            np.zeros((shape.rows, shape.width, classes), np.float32),
+            Mix.empty(*mixed_shape),
+            np.zeros((*mixed_shape, classes), np.float32),
+            np.zeros(mixed_shape, np.float32),
+        )
         load = self._load(share)
         starts, _ = first_fit(load.slots, shape.width)
-        rows = Rows.empty(shape.rows, shape.width, self.padding)
         sentences = [*share.gold, *(side for pair in share.pairs for side in pair)]
         for (example, _), start, length in zip(sentences, starts, load.slots, strict=True):
-            rows.write(start, example.ids, length)
+            batch.rows.write(start, example.ids, length)
+        for (example, targets), start in zip(share.gold, starts, strict=False):
+            batch.targets.reshape(-1, classes)[start + example.starts] = targets
 
-        targets = np.zeros((rows.ids.size, classes), np.float32)
-        for (example, words), start in zip(share.gold, starts, strict=False):
-            targets[start + example.starts] = words
-
-        size = shape.mixed_rows * shape.width
-        mix = Mix(
-            *np.zeros((2, size), np.int32), np.ones(size, np.float32), np.full(size, -1, np.int32)
-        )
-        mixed_targets = np.zeros((size, classes), np.float32)
-        weights = np.zeros(size, np.float32)
         align = _by_position if self.align == "position" else _by_word
-        pair_starts = np.reshape(starts[len(share.gold) :], (-1, 2))
+        sources = np.reshape(starts[len(share.gold) :], (-1, 2))
         mixed_starts, _ = first_fit(load.mixed_slots, shape.width)
         for (a, b), (a_start, b_start), start in zip(
-            share.pairs, pair_starts, mixed_starts, strict=True
+            share.pairs, sources, mixed_starts, strict=True
         ):
-            partners, lam, mixed = align(a, b, share.lam)
-            slot = slice(start, start + len(partners))
-            mix.a[slot] = a_start + np.arange(len(partners))
-            mix.b[slot] = b_start + partners
-            mix.lam[slot], mix.segments[slot], mixed_targets[slot] = lam, start, mixed
-            weights[start + a.example.starts] = 1
-
-        mixed_shape = (shape.mixed_rows, shape.width)
-        return Batch(
-            rows,
-            targets.reshape(*rows.ids.shape, classes),
-            Mix(*(array.reshape(mixed_shape) for array in mix)),
-            mixed_targets.reshape(*mixed_shape, classes),
-            weights.reshape(mixed_shape),
-        )
+            partners, lam, targets = align(a, b, share.lam)
+            batch.mix.write(start, a_start + np.arange(len(lam)), b_start + partners, lam)
+            batch.mixed_targets.reshape(-1, classes)[start : start + len(lam)] = targets
+            batch.consistency_weights.flat[start + a.example.starts] = 1
+        return batch
 
 
 def _by_position(a: Labelled, b: Labelled, lam: float) -> tuple[np.ndarray, ...]:

@@ -49,6 +49,7 @@ class Splitter:
         for words, encoding in zip(sentences, encodings, strict=True):
             pieces: list[list[int]] = [[] for _ in words]
             for piece, word in zip(encoding.ids, encoding.word_ids, strict=True):
+                assert word is not None  # Only special tokens belong to no word.
                 pieces[word].append(piece)
             # An invisible word has no pieces. One that outgrows a window is read by its start.
             pieces = [word[:room] or [self.special.unknown] for word in pieces]

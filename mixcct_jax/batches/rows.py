@@ -35,6 +35,16 @@ class Mix(NamedTuple):
     lam: Any
     segments: Any  # Above the mix, every piece of a segment is a key.
 
+    @classmethod
+    def empty(cls, rows: int, width: int) -> "Mix":
+        zeros = np.zeros((rows, width), np.int32)
+        return cls(zeros.copy(), zeros.copy(), np.ones_like(zeros, np.float32), zeros - 1)
+
+    def write(self, start: int, a: np.ndarray, b: np.ndarray, lam: np.ndarray) -> None:
+        """Puts one mixed sentence at `start` of the flattened mixed rows."""
+        for field, values in zip(self, (a, b, lam, start), strict=True):
+            field.flat[start : start + len(a)] = values
+
 
 def first_fit(lengths: Sequence[int], width: int) -> tuple[list[int], int]:
     """Where each item starts in flattened rows of `width`, and how many rows that takes.
