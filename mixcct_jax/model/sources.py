@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import huggingface_hub
+import huggingface_hub.errors
 from tokenizers import Tokenizer
 
 from mixcct_jax.batches.pieces import SpecialIds, Splitter

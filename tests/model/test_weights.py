@@ -3,6 +3,7 @@ import sys
 
 import flax.serialization
 import huggingface_hub
+import huggingface_hub.errors
 import jax
 import numpy as np
 import pytest
