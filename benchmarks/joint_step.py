@@ -21,9 +21,11 @@ from mixcct_jax import load_config
 from mixcct_jax.batches.draw import Draw
 from mixcct_jax.batches.shapes import choose_shape
 from mixcct_jax.cli.allocator import restart_with_tuned_allocator
+from mixcct_jax.encoder import Encoder
 from mixcct_jax.model import devices
 from mixcct_jax.training.inputs import read_gold, read_pool
 from mixcct_jax.training.job import Job
+from mixcct_jax.training.methods import MIXCCT
 from mixcct_jax.training.stage import Report
 from mixcct_jax.training.workdir import Workdir
 from mixcct_jax.validation import validate
@@ -59,7 +61,14 @@ def main(steps: int = 12, encoder: str = "google-bert/bert-base-cased") -> None:
     config = validate(load_config("laptop").override({"model.encoder": encoder}))
     with tempfile.TemporaryDirectory() as folder:
         gold, workdir = read_gold(config.data, config.seed), Workdir(Path(folder))
-        job = Job(config, gold, read_pool(config, gold, workdir.pool), workdir)
+        job = Job(
+            config=config,
+            method=MIXCCT,
+            encoder=Encoder(config.model),
+            gold=gold,
+            workdir=workdir,
+            pool=read_pool(config, gold, workdir.pool),
+        )
         stage = job.stages["joint"]
         state = stage.start(job.encoder.params(job.labels))
         torch_step = torch_trainer(encoder, len(job.labels), job.network.bfloat16)

@@ -3,17 +3,17 @@
 import dataclasses
 import hashlib
 import json
-import runpy
-import traceback
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 from mixcct_jax.errors import InputError
 
-Method = Literal["supervised", "mixcct"]
+MethodName = Literal["supervised", "self-training", "mixup", "mixcct-conference", "mixcct"]
 Align = Literal["position", "word"]
 Precision = Literal["auto", "float32", "bfloat16"]
+Variant = Literal["none", "sub-sequence", "whole-sequence", "label-constrained"]
+Policy = Literal["random", "lc", "nte", "qbc"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +38,8 @@ class DataConfig:
     """The share of train to hold out when there is no dev file."""
     encoding: str = "utf-8"
     """The encoding of your text files."""
+    bare_tags: bool = False
+    """Read tags without a prefix, such as NOUN, as one-word spans."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,11 +71,11 @@ class LossConfig:
     mix_alpha: float = 0.75
     """Lambda is drawn from Beta(alpha, alpha), and folded to at least one half."""
     strong_gamma: float = 2.0
-    """The focal exponent on gold labels; 0 gives cross-entropy."""
+    """The focal exponent on gold labels; 0 gives cross-entropy, as mixcct-conference always has."""
     weak_gamma: float = 2.0
-    """The focal exponent on mixed labels."""
+    """The focal exponent on mixed labels, and on pseudo-labels in self-training."""
     weak_weight: float = 1.0
-    """The weight of the mixed-label loss."""
+    """The weight of that loss."""
     consistency_weight: float = 1.0
     """The weight of the consistency loss."""
 
@@ -84,6 +86,8 @@ class TrainConfig:
 
     pretrain_steps: int | None = None
     """Supervised steps. By default ten epochs, and at least 500."""
+    supervised_from: str | None = None
+    """The work folder of an earlier run on the same sentences, whose supervised stage is reused."""
     rounds: int = 4
     """Rounds of pseudo-labelling and joint training."""
     round_steps: int | None = None
@@ -113,12 +117,58 @@ class TrainConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SeqMixConfig:
+    """Synthetic sentences, mixed from pairs of labelled ones."""
+
+    variant: Variant = "none"
+    """What is mixed: a window of each sentence, all of both, or windows with equal labels."""
+    rate: float = 0.2
+    """Synthetic sentences to accept for each labelled one."""
+    window: int = 3
+    """The words in a window."""
+    density: float = 0.6
+    """The least share of entity words in what is mixed."""
+    alpha: float = 8.0
+    """Lambda is drawn from Beta(alpha, alpha)."""
+    candidates: Literal["fitting", "any"] = "fitting"
+    """Whether a mixed word must fit the dominant parent's shape and label. The paper takes any."""
+    filter: Literal["range", "percentile", "none"] = "range"
+    """Keep a fixed range of perplexities, those up to a percentile of the gold ones, or all."""
+    min_perplexity: float = 0.0
+    """The lower end of the range."""
+    max_perplexity: float = 500.0
+    """The upper end of the range."""
+    percentile: float = 90.0
+    """The percentile of the gold sentences' perplexities that is the limit."""
+    language_model: str = "openai-community/gpt2"
+    """The GPT-2 that gives perplexities: a hub name or a local folder."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class ActiveConfig:
+    """The labelling loop that `mixcct active` simulates."""
+
+    seed_size: int = 200
+    """Random sentences to start from."""
+    rounds: int = 5
+    """Rounds of queries after the seed set."""
+    queries: tuple[int, ...] = (100,)
+    """Sentences to label in a round: one number, or one for each round."""
+    policy: Policy = "nte"
+    """Random, least confidence, normalised token entropy, or query by committee."""
+    committee: int = 3
+    """The models that vote in query by committee."""
+    epochs: int = 10
+    """Passes over the labelled and synthetic sentences in each round."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Config:
     """Train a tagger. Run again, the same command resumes."""
 
     name: str = "run"
     """Begins the name of the default work folder."""
-    method: Method | None = None
+    method: MethodName | None = None
     """By default mixcct if there is unlabeled text, and supervised if not."""
     seed: int = 0
     """Decides all randomness."""
@@ -126,6 +176,8 @@ class Config:
     model: ModelConfig = field(default_factory=ModelConfig)
     loss: LossConfig = field(default_factory=LossConfig)
     train: TrainConfig = field(default_factory=TrainConfig)
+    seqmix: SeqMixConfig = field(default_factory=SeqMixConfig)
+    active: ActiveConfig = field(default_factory=ActiveConfig)
 
     def override(self, settings: dict[str, Any]) -> "Config":
         """A copy with other values, named as the flags are: `{"data.fraction": 0.2}`."""
@@ -156,33 +208,12 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
+DATA_FILES = ("data.train", "data.dev", "data.test", "data.unlabeled", "data.dictionary")
 # These may differ when a run resumes, perhaps on another machine.
 MAY_CHANGE = ("name", "train.checkpoint_seconds", "model.precision")
 
 
-def default_workdir(config: Config) -> Path:
+def default_workdir(config: Config, suffix: str = "") -> Path:
     settings = {name: value for name, value in flatten(config).items() if name not in MAY_CHANGE}
     digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
-    return Path("runs", f"{config.name}-{digest[:8]}")
-
-
-def load_config(name: str | Path) -> Config:
-    """Runs a config file, or a shipped one given by its bare name, such as "laptop"."""
-    package = Path(__file__).parent
-    # A wheel holds the configs inside the package, and a checkout beside it.
-    folder = package / "configs" if (package / "configs").is_dir() else package.parent / "configs"
-    shipped = {path.stem: path for path in sorted(folder.glob("*.py"))}
-    path = Path(name) if Path(name).is_file() else shipped.get(str(name).replace("-", "_"))
-    if path is None:
-        raise InputError(f"{name}: no such config. Give a file, or one of: {', '.join(shipped)}.")
-    try:
-        get_config = runpy.run_path(str(path)).get("get_config")
-        config = get_config() if get_config else None
-    except Exception as error:  # The file is the user's code, so any failure is theirs to see.
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
-        place = f"{path}{lines[-1] if lines else ''}"
-        raise InputError(f"{place}: {type(error).__name__}: {error}") from error
-    if not isinstance(config, Config):
-        raise InputError(f"{path}: a config file needs a get_config() that returns a Config.")
-    return config
+    return Path("runs", f"{config.name}{suffix}-{digest[:8]}")

@@ -9,7 +9,7 @@ from typing import Any
 
 from mixcct_jax.errors import InputError
 
-FORMAT_VERSIONS = {"model": 1, "checkpoint": 1, "result": 1, "run": 1}
+FORMAT_VERSIONS = {"model": 1, "checkpoint": 1, "result": 1, "run": 1, "round": 1}
 
 
 @contextmanager
@@ -26,6 +26,17 @@ def atomically(path: Path, writer: str = "") -> Iterator[Path]:
     finally:
         shutil.rmtree(partial, ignore_errors=True)
         partial.unlink(missing_ok=True)
+
+
+def copy_folder(source: Path, target: Path) -> None:
+    """Makes a copy, or brings one up to date file by file, so that it can be read meanwhile."""
+    if not target.exists():
+        with atomically(target) as partial:
+            shutil.copytree(source, partial, ignore=shutil.ignore_patterns(".*"))
+        return
+    for file in source.glob("[!.]*"):
+        with atomically(target / file.name) as partial:
+            shutil.copyfile(file, partial)
 
 
 def stamp(kind: str, record: dict[str, Any]) -> dict[str, Any]:

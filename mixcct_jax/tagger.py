@@ -22,7 +22,7 @@ from mixcct_jax.model import devices
 from mixcct_jax.model.bert import BertSize
 from mixcct_jax.model.inference import CHUNK, word_probabilities
 from mixcct_jax.model.network import Network, Params
-from mixcct_jax.model.sources import reading
+from mixcct_jax.model.pretrained import reading
 from mixcct_jax.storage import atomically, check_version, read_json, stamp, write_json
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.words import sentence_from_text
@@ -70,6 +70,11 @@ class Tagger:
 
     def tag(self, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
         """Each sentence with predicted entities in place of its own, as a stream."""
+        for sentence, probabilities in self.probabilities(sentences):
+            yield decode(sentence, probabilities, self.labels)
+
+    def probabilities(self, sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, np.ndarray]]:
+        """Each sentence with its words' probabilities [W, C] for `labels`, as a stream."""
         remaining = iter(sentences)
         while chunk := list(itertools.islice(remaining, CHUNK)):
             split = self.splitter.split([sentence.words for sentence in chunk], overlap=True)
@@ -78,10 +83,9 @@ class Tagger:
             )
             for sentence, windows in zip(chunk, split, strict=True):
                 if windows:
-                    words = join_windows(windows, [next(found) for _ in windows])
-                    yield decode(sentence, words, self.labels)
+                    yield sentence, join_windows(windows, [next(found) for _ in windows])
                 else:
-                    yield dataclasses.replace(sentence, entities=())
+                    yield sentence, np.zeros((0, len(self.labels)), np.float32)
 
     def save(self, folder: str | Path) -> None:
         """Writes a new model folder, complete in itself."""

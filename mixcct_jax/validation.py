@@ -8,20 +8,29 @@ import typing
 from collections.abc import Callable
 from typing import Any, Literal
 
-from mixcct_jax.config import Config, flag, flatten
+from mixcct_jax.config import Config, MethodName, flag, flatten
 from mixcct_jax.errors import InputError
+
+NEED_MATCHES = ("mixup", "mixcct-conference")  # They have no pseudo-labels to fall back on.
 
 _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
     (
         "at least 1",
         lambda value: value >= 1,
         "train.pretrain_steps train.rounds train.round_steps train.batch_size "
-        "train.pretrain_batch_size train.eval_steps train.shapes",
+        "train.pretrain_batch_size train.eval_steps train.shapes seqmix.window "
+        "active.seed_size active.epochs",
     ),
+    ("at least 0", lambda value: value >= 0, "active.rounds seqmix.min_perplexity"),
+    ("at least 2", lambda value: value >= 2, "active.committee"),
+    ("one or more numbers from 1", lambda value: min(value, default=0) >= 1, "active.queries"),
+    ("above 0", lambda value: value > 0, "seqmix.max_perplexity"),
+    ("from 0 to 1", lambda value: 0 <= value <= 1, "seqmix.density"),
+    ("from 1 to 100", lambda value: 1 <= value <= 100, "seqmix.percentile"),
     (
         "a finite number above 0",
         lambda value: 0 < value < math.inf,
-        "train.minutes train.learning_rate train.clip_norm loss.mix_alpha",
+        "train.minutes train.learning_rate train.clip_norm loss.mix_alpha seqmix.rate seqmix.alpha",
     ),
     (
         "a finite number, at least 0",
@@ -50,26 +59,44 @@ def typed(config: Config) -> Config:
     return _typed(config, Config, "")
 
 
-def validate(config: Config) -> Config:
-    """The same settings in their declared types, with the method filled in."""
+def validate(config: Config, own_method: str | None = None, has_pool: bool = False) -> Config:
+    """The same settings in their declared types, with the method filled in.
+
+    `own_method` names a method of the caller's. With `has_pool`, the caller brings raw text.
+    """
     config = typed(config)
+    check_ranges(config)
+    data = config.data
+    if data.train is None:
+        raise InputError(
+            "There is nothing to train on. Name labelled sentences with --data.train, "
+            "or try --config demo. With no labels yet, `mixcct suggest` picks a first batch."
+        )
+    if own_method in typing.get_args(MethodName):
+        raise InputError(f"{own_method!r} is a built-in method. Give yours another name.")
+    method = own_method or config.method or ("mixcct" if data.unlabeled else "supervised")
+    if method != "supervised" and not (data.unlabeled or has_pool or own_method):
+        raise InputError(
+            f"The method {method} needs raw text. Name it with --data.unlabeled, "
+            "or use --method supervised."
+        )
+    if method in NEED_MATCHES and not data.dictionary:
+        raise InputError(
+            f"The method {method} mixes gold sentences with dictionary-labelled ones. Name a term "
+            "list with --data.dictionary, or use --method mixcct, which does without."
+        )
+    return config.override({"method": method})
+
+
+def check_ranges(config: Config, name_flag: Callable[[str], str] = flag) -> None:
     settings = flatten(config)
     for rule, holds, names in _RANGES:
         for name in names.split():
             if settings[name] is not None and not holds(settings[name]):
-                raise InputError(f"{flag(name)} must be {rule}, but is {settings[name]}.")
-    if config.data.train is None:
-        raise InputError(
-            "There is nothing to train on. Name labelled sentences with --data.train, "
-            "or try --config demo."
-        )
-    if config.method == "mixcct" and not config.data.unlabeled:
-        raise InputError(
-            "The method mixcct needs raw text. Name it with --data.unlabeled, "
-            "or use --method supervised."
-        )
-    best = "mixcct" if config.data.unlabeled else "supervised"
-    return config.override({"method": config.method or best})
+                raise InputError(f"{name_flag(name)} must be {rule}, but is {settings[name]}.")
+    if config.seqmix.min_perplexity >= config.seqmix.max_perplexity:
+        low, high = name_flag("seqmix.min_perplexity"), name_flag("seqmix.max_perplexity")
+        raise InputError(f"{low} must be below {high}, which is {config.seqmix.max_perplexity}.")
 
 
 def _typed(value: Any, kind: Any, name: str) -> Any:

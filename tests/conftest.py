@@ -40,6 +40,11 @@ def trained(toy, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def language_model(tmp_path_factory):
+    return tiny.write_language_model(tmp_path_factory.mktemp("gpt2"))
+
+
+@pytest.fixture(scope="session")
 def python():
     """Runs a new interpreter in the checkout, on `devices` simulated CPU devices."""
 

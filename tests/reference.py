@@ -1,4 +1,6 @@
-"""Mixup-CCT straight from its formulas: NumPy, float64, one sentence at a time, no packing."""
+"""The methods straight from their formulas: NumPy, float64, one sentence at a time, no packing."""
+
+import dataclasses
 
 import numpy as np
 from scipy.special import erf, softmax
@@ -57,8 +59,8 @@ def piece_labels(sentence, length):
     return pieces
 
 
-def mixed_pair(params, size, a, b, lam, k, align):
-    """The auxiliary head's prediction and its target, at each position."""
+def mixed_pair(params, size, a, b, lam, k, align, main=False):
+    """The auxiliary or main head's prediction and its target, at each position."""
     length = max(len(a.example.ids), len(b.example.ids)) if align == "position" else None
     ha, hb = (states(params["encoder"], size, side.example.ids, length)[k] for side in (a, b))
     if align == "position":
@@ -73,7 +75,7 @@ def mixed_pair(params, size, a, b, lam, k, align):
                 t[i] = lam * a.targets[j] + (1 - lam) * b.targets[j]
     for layer in range(k + 1, size.num_hidden_layers + 1):
         h = block(params["encoder"][f"block_{layer}"], h, len(h), size.num_attention_heads)
-    return head(params[f"auxiliary_{k}"], h), t
+    return head(params["head" if main else f"auxiliary_{k}"], h), t
 
 
 def main_predictions(params, size, sentences):
@@ -81,13 +83,35 @@ def main_predictions(params, size, sentences):
     return head(params["head"], np.vstack(final))
 
 
-def losses(params, network, draw, config, q=None):
-    """The loss and its terms. Holding `q` fixed while `params` move is the stop-gradient."""
-    size = network.size
-    gold = np.vstack([sentence.targets for sentence in draw.gold])
-    strong = focal(gold, main_predictions(params, size, draw.gold), config.strong_gamma)
-    dominant = [a for a, _ in draw.pairs]
-    q = main_predictions(params, size, dominant) if q is None else q
+def unmixed_loss(params, size, sentences, gamma):
+    targets = np.vstack([sentence.targets for sentence in sentences])
+    return focal(targets, main_predictions(params, size, sentences), gamma)
+
+
+def supervised(params, network, draw, config, **_):
+    strong = unmixed_loss(params, network.size, draw.gold, config.strong_gamma)
+    return {"loss": strong, "strong": strong}
+
+
+def self_training(params, network, draw, config, **_):
+    strong = unmixed_loss(params, network.size, draw.gold, config.strong_gamma)
+    weak = unmixed_loss(params, network.size, draw.unmixed, config.weak_gamma)
+    return {"loss": strong + config.weak_weight * weak, "strong": strong, "weak": weak}
+
+
+def mixup(params, network, draw, config, **_):
+    size, [k] = network.size, network.mix_layers
+    strong = unmixed_loss(params, size, draw.gold, config.strong_gamma)
+    pairs = [mixed_pair(params, size, *ab, draw.lam, k, config.align, True) for ab in draw.pairs]
+    p, t = zip(*pairs, strict=True)
+    weak = focal(np.vstack(t), np.vstack(p), config.weak_gamma)
+    return {"loss": strong + config.weak_weight * weak, "strong": strong, "weak": weak}
+
+
+def mixcct(params, network, draw, config, q, ramp=1, **_):
+    """Holding `q` fixed while `params` move is the stop-gradient."""
+    size, dominant = network.size, [a for a, _ in draw.pairs]
+    strong = unmixed_loss(params, size, draw.gold, config.strong_gamma)
     weak = consistency = 0
     for k in network.mix_layers:
         pairs = [mixed_pair(params, size, a, b, draw.lam, k, config.align) for a, b in draw.pairs]
@@ -95,5 +119,20 @@ def losses(params, network, draw, config, q=None):
         weak += focal(np.vstack(t), np.vstack(p), config.weak_gamma)
         first = np.vstack([x[a.example.starts] for x, a in zip(p, dominant, strict=True)])
         consistency += np.mean((q - first) ** 2)
-    loss = strong + config.weak_weight * weak + config.consistency_weight * consistency
+    loss = strong + ramp * (config.weak_weight * weak + config.consistency_weight * consistency)
     return {"loss": loss, "strong": strong, "weak": weak, "consistency": consistency}
+
+
+def conference(params, network, draw, config, q, progress):
+    cross_entropy = dataclasses.replace(config, strong_gamma=0, weak_gamma=0)
+    ramp = np.exp(-5 * (1 - min(progress / 0.1, 1)) ** 2)
+    return mixcct(params, network, draw, cross_entropy, q, ramp)
+
+
+METHODS = {
+    "supervised": supervised,
+    "self-training": self_training,
+    "mixup": mixup,
+    "mixcct-conference": conference,
+    "mixcct": mixcct,
+}

@@ -7,8 +7,9 @@ import mixcct_jax
 
 PACKAGE = Path(mixcct_jax.__file__).parent
 LAYERS = [
-    *["errors", "messages", "cache", "storage", "config", "validation"],
-    *["text", "corpora", "batches", "model", "tagger", "training", "cli", "__main__"],
+    *["errors", "messages", "cache", "storage", "config", "config_files", "validation"],
+    *["text", "corpora", "batches", "model", "tagger", "encoder", "seqmix"],
+    *["training", "research", "active", "cli", "__main__"],
 ]
 
 

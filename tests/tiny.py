@@ -7,6 +7,7 @@ import string
 import jax
 import numpy as np
 import safetensors.numpy
+from tokenizers.pre_tokenizers import ByteLevel
 
 from mixcct_jax import Config
 from mixcct_jax.batches.draw import Draw, Labelled
@@ -16,6 +17,8 @@ from mixcct_jax.batches.shapes import fit_ladder
 from mixcct_jax.model.bert import BertSize
 from mixcct_jax.model.network import Network
 from mixcct_jax.model.weights import convert
+from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.tags import with_tags
 
 CITIES = ["Lima", "Oslo", "San Remo", "Quito"]
 PEOPLE = ["Ada", "Alan Turing", "Grace"]
@@ -100,7 +103,7 @@ def draw(gold=(3, 6, 1, 4), pairs=((5, 2), (2, 6), (3, 3), (1, 4), (4, 1)), lam=
 
 
 def pack(drawn, align="position", devices=1, shape=None):
-    packer = Packer(align, devices, padding=0)
+    packer = Packer(align, devices, padding=0, classes=CLASSES)
     return packer.pack(drawn, [shape] if shape else fit_ladder([packer.loads(drawn)], 1, 0.5))
 
 
@@ -149,3 +152,31 @@ def write_task(folder):
             "train.shapes": 1,
         }
     )
+
+
+def write_language_model(folder):
+    """A random GPT-2 whose pieces are single bytes."""
+    folder.mkdir(exist_ok=True)
+    pieces = [*sorted(ByteLevel.alphabet()), "<|endoftext|>"]
+    size = {"vocab_size": len(pieces), "n_embd": 16, "n_layer": 2, "n_head": 2, "n_positions": 96}
+    ends = {"bos_token_id": 256, "eos_token_id": 256}
+    (folder / "config.json").write_text(json.dumps({"model_type": "gpt2", **size, **ends}))
+    (folder / "vocab.json").write_text(json.dumps({piece: n for n, piece in enumerate(pieces)}))
+    (folder / "merges.txt").write_text("#version: 0.2\n")
+    shapes = {"wte": (len(pieces), 16), "wpe": (96, 16), "ln_f": (16,)}
+    block = {"ln_1": (16,), "ln_2": (16,), "attn.c_attn": (16, 48), "attn.c_proj": (16, 16)}
+    block |= {"mlp.c_fc": (16, 64), "mlp.c_proj": (64, 16)}
+    shapes |= {f"h.{n}.{name}": shape for n in range(2) for name, shape in block.items()}
+    rng, made = np.random.default_rng(0), {}
+    for name, shape in shapes.items():
+        made[f"{name}.weight"] = np.float32(rng.normal("ln_" in name, 0.3, shape))
+        if name not in ("wte", "wpe"):
+            made[f"{name}.bias"] = np.float32(rng.normal(0, 0.3, shape[-1]))
+    safetensors.numpy.save_file(made, folder / "model.safetensors", {"format": "pt"})
+    return folder
+
+
+def sentence(text):
+    """From words with their tags after a slash, and no slash for O: "in Lima/B-LOC"."""
+    words, tags = zip(*((*word.split("/"), "O")[:2] for word in text.split()), strict=True)
+    return with_tags(Sentence.from_words(words), tags)

@@ -24,7 +24,7 @@ def best_legal_tags(probabilities: np.ndarray) -> np.ndarray:
     """The likeliest classes [W] in which every I continues an entity of its type (Viterbi)."""
     words, classes = probabilities.shape
     tags = probabilities.argmax(1)
-    previous = np.concatenate([[0], tags[:-1]])
+    previous = np.concatenate([[0], tags])[:-1]
     if np.all((tags == 0) | (tags % 2 == 1) | (previous == tags) | (previous == tags - 1)):
         return tags
 
@@ -53,4 +53,4 @@ def decode(sentence: Sentence, probabilities: np.ndarray, labels: Sequence[str])
         span = sentence.offsets[first][0], sentence.offsets[end - 1][1]
         score = round(float(chosen[first:end].mean()), 4)
         entities.append(Entity(*span, labels[tags[first]].removeprefix("B-"), score))
-    return dataclasses.replace(sentence, entities=tuple(entities))
+    return dataclasses.replace(sentence, entities=tuple(entities), soft_labels=None)

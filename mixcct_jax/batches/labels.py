@@ -15,14 +15,19 @@ def one_hot(tags: np.ndarray, classes: int) -> np.ndarray:
     return (tags[:, None] == np.arange(classes)).astype(np.float32)
 
 
-def on_every_piece(example: Example, targets: np.ndarray) -> np.ndarray:
-    """Word targets [W, C] for each piece: a word's later pieces continue its entity."""
+def on_every_part(targets: np.ndarray, starts: np.ndarray, parts: int) -> np.ndarray:
+    """Word targets [W, C] for each of the words' parts. Later parts continue a word's entity."""
     continued = targets.copy()
     continued[:, 2::2] += targets[:, 1::2]
     continued[:, 1::2] = 0
+    spread = np.repeat(continued, np.diff(starts, append=parts), 0)
+    spread[starts] = targets
+    return spread
+
+
+def on_every_piece(example: Example, targets: np.ndarray) -> np.ndarray:
     pieces = np.zeros((len(example.ids), targets.shape[1]), np.float32)
-    pieces[1:-1] = np.repeat(continued, np.diff(example.starts, append=len(example.ids) - 1), 0)
-    pieces[example.starts] = targets
+    pieces[1:-1] = on_every_part(targets, example.starts - 1, len(example.ids) - 2)
     return pieces
 
 

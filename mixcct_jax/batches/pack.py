@@ -4,9 +4,10 @@ All streams share one set of rows, so the encoder runs once a step. Targets and 
 divided here by their totals over the whole step, which leaves the devices only sums to take.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -18,13 +19,23 @@ from mixcct_jax.config import Align
 
 
 class Batch(NamedTuple):
-    """One device's share of a step. A supervised step has no mixed rows."""
+    """One device's share of a step. A step without pairs has no mixed rows."""
 
     rows: Rows
     targets: Any  # [R, T, C] gold labels at first pieces, and zero elsewhere.
+    unmixed_targets: Any  # [R, T, C] the same for the draw's `unmixed` sentences.
     mix: Mix
     mixed_targets: Any  # [mixed rows, T, C]
     consistency_weights: Any  # [mixed rows, T], above zero at side a's first pieces.
+    progress: Any  # The share of the stage's steps that came before this one.
+
+
+class _Unit(NamedTuple):
+    """A sentence, and the partner that must go to the same device."""
+
+    a: Labelled
+    b: Labelled | None
+    teaches: Literal["targets", "unmixed_targets"] | None  # Where a's own labels go.
 
 
 @dataclass(frozen=True)
@@ -32,73 +43,90 @@ class Packer:
     align: Align
     devices: int
     padding: int  # The id of [PAD].
+    classes: int
 
     def loads(self, draw: Draw) -> list[Load]:
         return [self._load(share) for share in self._deal(draw)]
 
-    def pack(self, draw: Draw, ladder: Sequence[Shape]) -> list[Batch]:
+    def pack(self, draw: Draw, ladder: Sequence[Shape], progress: float = 0.0) -> list[Batch]:
         shares = self._deal(draw)
         shape = choose_shape(ladder, [self._load(share) for share in shares])
-        classes = draw.gold[0].targets.shape[1]
-        batches = [self._fill(share, shape, classes) for share in shares]
+        batches = [self._empty(shape, progress) for _ in shares]
+        for batch, share in zip(batches, shares, strict=True):
+            self._fill(batch, share, draw.lam, shape.width)
         _normalise([batch.targets for batch in batches])
+        _normalise([batch.unmixed_targets for batch in batches])
         _normalise([batch.mixed_targets for batch in batches])
-        _normalise([batch.consistency_weights for batch in batches], classes)
+        _normalise([batch.consistency_weights for batch in batches], self.classes)
         return batches
 
-    def _slots(self, a: Labelled, b: Labelled) -> tuple[int, int]:
+    def _slots(self, unit: _Unit) -> list[int]:
         """Mixing by position reads the shorter side's padding, so both get the longer's room."""
-        lengths = len(a.example.ids), len(b.example.ids)
-        return (max(lengths), max(lengths)) if self.align == "position" else lengths
+        lengths = [len(side.example.ids) for side in (unit.a, unit.b) if side]
+        return [max(lengths)] * len(lengths) if self.align == "position" else lengths
 
-    def _deal(self, draw: Draw) -> list[Draw]:
-        """Gives each pair, then each gold sentence, to the device that has the least so far."""
-        gold: list[list[Labelled]] = [[] for _ in range(self.devices)]
-        pairs: list[list[tuple[Labelled, Labelled]]] = [[] for _ in range(self.devices)]
+    def _deal(self, draw: Draw) -> list[list[_Unit]]:
+        """Gives each pair, then each lone sentence, to the device that has the least so far."""
+        shares: list[list[_Unit]] = [[] for _ in range(self.devices)]
         pieces = [0] * self.devices
-        for pair in sorted(draw.pairs, key=lambda pair: -sum(self._slots(*pair))):
+        for unit in sorted(_units(draw), key=lambda unit: (not unit.b, -sum(self._slots(unit)))):
             device = pieces.index(min(pieces))
-            pairs[device].append(pair)
-            pieces[device] += sum(self._slots(*pair))
-        for sentence in sorted(draw.gold, key=lambda sentence: -len(sentence.example.ids)):
-            device = pieces.index(min(pieces))
-            gold[device].append(sentence)
-            pieces[device] += len(sentence.example.ids)
-        return [Draw(*share, draw.lam) for share in zip(gold, pairs, strict=True)]
+            shares[device].append(unit)
+            pieces[device] += sum(self._slots(unit))
+        return [sorted(share, key=lambda unit: bool(unit.b)) for share in shares]
 
-    def _load(self, share: Draw) -> Load:
-        slots = [self._slots(a, b) for a, b in share.pairs]
-        gold = [len(sentence.example.ids) for sentence in share.gold]
-        return Load(gold + [slot for pair in slots for slot in pair], [a for a, _ in slots])
+    def _load(self, share: list[_Unit]) -> Load:
+        slots = [self._slots(unit) for unit in share]
+        return Load([slot for unit in slots for slot in unit], [s[0] for s in slots if len(s) > 1])
 
-    def _fill(self, share: Draw, shape: Shape, classes: int) -> Batch:
-        mixed_shape = (shape.mixed_rows, shape.width)
-        batch = Batch(
-            Rows.empty(shape.rows, shape.width, self.padding),
-            np.zeros((shape.rows, shape.width, classes), np.float32),
-            Mix.empty(*mixed_shape),
-            np.zeros((*mixed_shape, classes), np.float32),
-            np.zeros(mixed_shape, np.float32),
+    def _empty(self, shape: Shape, progress: float) -> Batch:
+        plain, mixed = (shape.rows, shape.width), (shape.mixed_rows, shape.width)
+        return Batch(
+            rows=Rows.empty(*plain, self.padding),
+            targets=np.zeros((*plain, self.classes), np.float32),
+            unmixed_targets=np.zeros((*plain, self.classes), np.float32),
+            mix=Mix.empty(*mixed),
+            mixed_targets=np.zeros((*mixed, self.classes), np.float32),
+            consistency_weights=np.zeros(mixed, np.float32),
+            progress=np.float32(progress),
         )
-        load = self._load(share)
-        starts, _ = first_fit(load.slots, shape.width)
-        sentences = [*share.gold, *(side for pair in share.pairs for side in pair)]
-        for (example, _), start, length in zip(sentences, starts, load.slots, strict=True):
-            batch.rows.write(start, example.ids, length)
-        for (example, targets), start in zip(share.gold, starts, strict=False):
-            batch.targets.reshape(-1, classes)[start + example.starts] = targets
 
+    def _fill(self, batch: Batch, share: list[_Unit], lam: float, width: int) -> None:
+        load = self._load(share)
+        slots = zip(first_fit(load.slots, width)[0], load.slots, strict=True)
+        mixed_starts = iter(first_fit(load.mixed_slots, width)[0])
         align = _by_position if self.align == "position" else _by_word
-        sources = np.reshape(starts[len(share.gold) :], (-1, 2))
-        mixed_starts, _ = first_fit(load.mixed_slots, shape.width)
-        for (a, b), (a_start, b_start), start in zip(
-            share.pairs, sources, mixed_starts, strict=True
-        ):
-            partners, lam, targets = align(a, b, share.lam)
-            batch.mix.write(start, a_start + np.arange(len(lam)), b_start + partners, lam)
-            batch.mixed_targets.reshape(-1, classes)[start : start + len(lam)] = targets
-            batch.consistency_weights.flat[start + a.example.starts] = 1
-        return batch
+
+        def place(sentence: Labelled) -> int:
+            start, length = next(slots)
+            batch.rows.write(start, sentence.example.ids, length)
+            return start
+
+        for a, b, teaches in share:
+            a_start = place(a)
+            if teaches:
+                own = getattr(batch, teaches).reshape(-1, self.classes)
+                own[a_start + a.example.starts] = a.targets
+            if b:
+                start, (partners, lams, targets) = next(mixed_starts), align(a, b, lam)
+                batch.mix.write(start, a_start + np.arange(len(lams)), place(b) + partners, lams)
+                batch.mixed_targets.reshape(-1, self.classes)[start : start + len(lams)] = targets
+                batch.consistency_weights.flat[start + a.example.starts] = 1
+
+
+def _units(draw: Draw) -> list[_Unit]:
+    """A gold sentence that is also a pair's dominant side is encoded once, for both."""
+    unplaced = Counter(map(id, draw.gold))
+
+    def take_gold(sentence: Labelled) -> bool:
+        unplaced[id(sentence)] -= 1
+        return unplaced[id(sentence)] >= 0
+
+    return [
+        *(_Unit(a, b, "targets" if take_gold(a) else None) for a, b in draw.pairs),
+        *(_Unit(sentence, None, "targets") for sentence in draw.gold if take_gold(sentence)),
+        *(_Unit(sentence, None, "unmixed_targets") for sentence in draw.unmixed),
+    ]
 
 
 def _by_position(a: Labelled, b: Labelled, lam: float) -> tuple[np.ndarray, ...]:

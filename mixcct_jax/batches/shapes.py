@@ -70,9 +70,10 @@ def choose_shape(ladder: Sequence[Shape], loads: Sequence[Load]) -> Shape:
     while width < _longest(loads):
         width *= 2
     need, scale = smallest_shape(loads, width), top.width / width
+    mixed_rows = max(top.mixed_rows, any(load.mixed_slots for load in loads))
     while True:
         scale *= 1.25
-        shape = Shape(width, math.ceil(top.rows * scale), math.ceil(top.mixed_rows * scale))
+        shape = Shape(width, math.ceil(top.rows * scale), math.ceil(mixed_rows * scale))
         if _holds(shape, need):
             return shape
 

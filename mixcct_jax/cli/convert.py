@@ -8,7 +8,13 @@ from mixcct_jax.text.read import read_labelled
 from mixcct_jax.text.write import WRITERS
 
 
-def run(file: str, /, to: Literal["jsonl", "conll"] = "jsonl", encoding: str = "utf-8") -> None:
+def run(
+    file: str,
+    /,
+    to: Literal["jsonl", "conll"] = "jsonl",
+    encoding: str = "utf-8",
+    bare_tags: bool = False,
+) -> None:
     """Print a labelled file as records or as CoNLL columns.
 
     Args:
@@ -16,5 +22,6 @@ def run(file: str, /, to: Literal["jsonl", "conll"] = "jsonl", encoding: str = "
             such as laptop:train.
         to: The format to print.
         encoding: The file's text encoding.
+        bare_tags: Read tags without a prefix, such as NOUN, as one-word spans.
     """
-    WRITERS[to](read_labelled(resolve(file), except_built_in(encoding)), sys.stdout)
+    WRITERS[to](read_labelled(resolve(file), except_built_in(encoding), bare_tags), sys.stdout)

@@ -17,7 +17,11 @@ COMMANDS = {
     "predict": "Tag text with a trained model.",
     "convert": "Print a labelled file in another format.",
     "match": "Label text with a dictionary's terms.",
+    "suggest": "Pick the sentences most worth labelling.",
+    "augment": "Mix labelled sentences into new ones, with SeqMix.",
+    "active": "Simulate active learning on a labelled set.",
 }
+TRAINING_COMMANDS = ("train", "active")
 USAGE = "\n".join(
     ["usage: mixcct COMMAND [--help] ...", ""]
     + [f"  {name:<9}{summary}" for name, summary in COMMANDS.items()]
@@ -27,7 +31,7 @@ USAGE = "\n".join(
 def program(*first_arguments: str) -> NoReturn:
     """The whole process: `mixcct`, `python -m mixcct_jax` or `train.py`."""
     arguments = [*first_arguments, *sys.argv[1:]]
-    if arguments[:1] == ["train"]:
+    if arguments and arguments[0] in TRAINING_COMMANDS:
         restart_with_tuned_allocator()
     sys.exit(main(arguments))
 
@@ -44,7 +48,7 @@ def main(arguments: Sequence[str]) -> int:
             raise InputError(f"There is no command {name!r}. Choose from {', '.join(COMMANDS)}.")
         else:
             command = importlib.import_module(f"mixcct_jax.cli.{name}")
-            if name == "train":  # Its defaults come from a file, so it reads its own arguments.
+            if name in TRAINING_COMMANDS:  # Their defaults come from a file that a flag names.
                 command.run(rest)
             else:
                 tyro.cli(command.run, args=rest, prog=f"mixcct {name}")
@@ -53,7 +57,9 @@ def main(arguments: Sequence[str]) -> int:
         print(f"Error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
-        print("Stopped." + " The same command resumes." * (name == "train"), file=sys.stderr)
+        print(
+            "Stopped." + " The same command resumes." * (name in TRAINING_COMMANDS), file=sys.stderr
+        )
         return 130
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

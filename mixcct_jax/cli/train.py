@@ -1,63 +1,26 @@
 """`mixcct train`: read the settings, train, and print the result."""
 
-import argparse
-import shlex
-import shutil
-import sys
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import rich.box
 import rich.console
 import rich.table
-import tyro
 
 import mixcct_jax
-from mixcct_jax.config import Config, default_workdir, load_config
+from mixcct_jax.cli.settings import read_settings, show_next_steps
+from mixcct_jax.config import Config, default_workdir
 from mixcct_jax.corpora.catalog import corpus_of
-from mixcct_jax.errors import InputError
-from mixcct_jax.messages import log
-from mixcct_jax.validation import typed, validate
-
-DESCRIPTION = """Train a tagger. Run again, the same command resumes.
-
---config FILE starts from a config file, or a shipped one such as demo, laptop or cpu.
-
---workdir DIR holds the run. By default it is a folder under runs/, named from the settings."""
+from mixcct_jax.validation import validate
 
 
 def run(arguments: Sequence[str]) -> None:
-    parser = argparse.ArgumentParser("mixcct train", add_help=False, allow_abbrev=False)
-    parser.add_argument("--config")
-    parser.add_argument("--workdir", type=Path)
-    files, flags = parser.parse_known_args(arguments)
-    names = [word.partition("=")[0].replace("_", "-") for word in flags]
-    for name in (
-        "--data.train",
-        "--data.dev",
-        "--data.test",
-        "--data.unlabeled",
-        "--data.dictionary",
-    ):
-        if names.count(name) > 1:  # The parser would keep the last, and drop the other files.
-            raise InputError(
-                f"{name} is given twice. Give it once, with a folder for several files. "
-                "--data.unlabeled and --data.dictionary also take a list."
-            )
-    default = Config() if files.config is None else typed(load_config(files.config))
-    config = tyro.cli(
-        Config, args=flags, default=default, prog=parser.prog, description=DESCRIPTION
-    )
+    config, workdir = read_settings("train", arguments, "Train a tagger.", "demo, laptop or cpu")
     config = validate(config)
-    workdir = files.workdir or default_workdir(config)
-
-    result = mixcct_jax.train(config, workdir)
-    print_result(result)
+    workdir = workdir or default_workdir(config)
+    print_result(mixcct_jax.train(config, workdir))
     print_published(config)
-    log.info(f"Curves: {workdir / 'curves.png'}")
-    tag = shlex.join([_command(), "predict", str(workdir), "-"])
-    log.info(f'To tag text:\n  echo "Your text here." | {tag}')
+    show_next_steps(workdir)
 
 
 def print_result(result: dict[str, Any]) -> None:
@@ -68,7 +31,7 @@ def print_result(result: dict[str, Any]) -> None:
         f"{part} F1\n{name}": model[part]
         for part in ("dev", "test")
         for name, model in models.items()
-        if model[part]
+        if model and model[part]
     }
     if not columns:
         print("Nothing was scored, as there is no dev or test set. The last weights are kept.")
@@ -101,9 +64,3 @@ def print_published(config: Config) -> None:
 
 def _f1(scores: dict[str, Any] | None) -> str:
     return f"{100 * scores['f1']:.1f}" if scores else "-"
-
-
-def _command() -> str:
-    """How to call `mixcct`, also from a virtual environment that is not activated."""
-    beside = Path(sys.executable).with_name("mixcct")
-    return str(beside) if beside.exists() and shutil.which("mixcct") != str(beside) else "mixcct"

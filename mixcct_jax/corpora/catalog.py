@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from mixcct_jax.corpora import biomedical, laptop
+from mixcct_jax.corpora import biomedical, laptop, seqmix_sets
 from mixcct_jax.corpora.corpus import Corpus, prepared_folder
 from mixcct_jax.errors import InputError
 from mixcct_jax.text.files import Encoding
@@ -32,6 +32,9 @@ CORPORA = {
         biomedical.BC5CDR_CHEM,
         biomedical.BC5CDR_DISEASE,
         biomedical.NCBI_DISEASE,
+        seqmix_sets.CONLL2003,
+        seqmix_sets.ACE05,
+        seqmix_sets.WEBPAGE,
     )
 }
 
@@ -47,6 +50,11 @@ def resolve(name: str) -> str:
     corpus = corpus_of(name)
     if corpus is None:
         return name
+    if corpus.unavailable:
+        raise InputError(
+            f"{name} is missing. {corpus.unavailable} Name your own copy, as columns of words and "
+            "BIO tags, with --data.train and --data.test."
+        )
     part = name.partition(":")[2]
     if part not in corpus.parts:
         raise InputError(

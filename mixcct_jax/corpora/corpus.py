@@ -42,3 +42,5 @@ class Corpus:
     differences: str = ""  # How our pool and dictionary differ from the paper's.
     # Share of the gold data -> the paper's baseline and proposed test F1, in points.
     published: Mapping[float, tuple[float, float]] = field(default_factory=dict)
+    published_active: str = ""  # What a paper reports for active learning.
+    unavailable: str = ""  # Why a set that a config names has no parts.

@@ -109,3 +109,14 @@ CTD_DISEASES = _github(
     "CTD_diseases.tsv.gz",
     "3a83865362b11f996fec18562d2e7996f66e94d01d2e0c6360770d64184e3326",
 )
+
+CONLL2003 = {
+    split: _github(
+        "rz-zhang/SeqMix", "149e02e079bbe798595eb9fabb6a1c03e5cd4f12", f"data/{file}", sha256
+    )
+    for split, file, sha256 in [
+        ("train", "train.txt", "213953b5522fb7924802d883e50f027b2c6ffb5d4d0e63368ed82909f9b60423"),
+        ("dev", "valid.txt", "c02eb19809eafb83998326a0481942eb37d96f31826ae387cfe8773699969f5b"),
+        ("test", "test.txt", "dc4ac7f3d6d01a6bec59261814561da3b287b6b493b97d1f69c580b52ec1831b"),
+    ]
+}

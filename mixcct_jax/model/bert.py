@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 
 from mixcct_jax.batches.rows import Mix, Rows
-from mixcct_jax.model.layers import Dense, Dropout, gelu
+from mixcct_jax.model.layers import Dense, Dropout, attend, gelu, same_segment
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +56,7 @@ class Bert(nn.Module):
 
         h = Embeddings(self.size, name="embeddings")(rows)
         h = Dropout(self.dropout)(h, train)
-        mask = _same_segment(rows.segments) & rows.keys[:, None, :]
+        mask = same_segment(rows.segments) & rows.keys[:, None, :]
         first_rows = []
         for layer in range(1, depth + 1):
             h = Block(self.size, self.dropout, self.bfloat16, name=f"block_{layer}")(h, mask, train)
@@ -65,7 +65,7 @@ class Bert(nn.Module):
                 mixed = lam * gather(h, mix.a) + (1 - lam) * gather(h, mix.b)
                 first_rows.append(len(h))
                 h = jnp.concatenate([h, mixed])
-                mask = jnp.concatenate([mask, _same_segment(mix.segments)])
+                mask = jnp.concatenate([mask, same_segment(mix.segments)])
         states, *mixed_states = jnp.split(h, first_rows)
         return Encoded(states, dict(zip(mix_layers, mixed_states, strict=True)))
 
@@ -73,10 +73,6 @@ class Bert(nn.Module):
 def gather(x: jax.Array, indices: jax.Array) -> jax.Array:
     """The vectors of `x` [R, T, ...] at indices into its flattened rows."""
     return x.reshape(-1, x.shape[-1])[indices]
-
-
-def _same_segment(segments: jax.Array) -> jax.Array:
-    return segments[:, :, None] == segments[:, None, :]
 
 
 class Embeddings(nn.Module):
@@ -104,20 +100,10 @@ class Block(nn.Module):
     @nn.compact
     def __call__(self, h: jax.Array, mask: jax.Array, train: bool) -> jax.Array:
         """`mask` [R, T, T] says which keys each query may attend to."""
-        size = self.size
-        rows, width, hidden = h.shape
-
-        # Written out, because jax.nn.dot_product_attention has no dropout.
+        size, hidden = self.size, self.size.hidden_size
         qkv = Dense(3 * hidden, self.bfloat16, name="qkv")(h)
-        query, key, value = (  # Each [R, H, T, D / H].
-            part.reshape(rows, width, size.num_attention_heads, -1).swapaxes(1, 2)
-            for part in jnp.split(qkv, 3, axis=-1)
-        )
-        matmul = functools.partial(jnp.matmul, precision=None if self.bfloat16 else "highest")
-        scores = matmul(query * query.shape[-1] ** -0.5, key.mT)
-        weights = jax.nn.softmax(scores + jnp.where(mask, 0, -1e9)[:, None])
-        weights = Dropout(self.dropout)(weights, train)
-        attended = matmul(weights, value).swapaxes(1, 2).reshape(h.shape)
+        dropout = functools.partial(Dropout(self.dropout), train=train)
+        attended = attend(qkv, mask, size.num_attention_heads, self.bfloat16, dropout)
         attended = Dense(hidden, self.bfloat16, name="attention_out")(attended)
         h = _layer_norm(size, "attention_norm")(h + Dropout(self.dropout)(attended, train))
 

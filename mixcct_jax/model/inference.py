@@ -1,8 +1,8 @@
-"""Class probabilities for any number of examples, through a few fixed shapes."""
+"""Runs a network on any number of sequences, through a few fixed shapes."""
 
 import functools
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import jax
 import jax.numpy as jnp
@@ -20,33 +20,40 @@ def word_probabilities(
     network: Network, params: Params, examples: Iterable[Example], padding: int
 ) -> Iterator[np.ndarray]:
     """The main head's [W, C] for each example, with dropout off. `params` are replicated."""
-    forward = _forward(network.clone(mix_layers=(), dropout=0.0))
+    forward = _forward(network.clone(mix_layers=(), dropout=0.0, auxiliary_heads=True))
     params = {name: params[name] for name in ("encoder", "head")}
     remaining = iter(examples)
     while chunk := list(itertools.islice(remaining, CHUNK)):
-        widths = [_width(example) for example in chunk]
-        found = {
-            width: _run(forward, params, [e for e in chunk if _width(e) == width], width, padding)
-            for width in set(widths)
-        }
-        yield from (next(found[width]) for width in widths)
+        found = run_packed(forward, params, [example.ids for example in chunk], padding)
+        yield from (pieces[example.starts] for example, pieces in zip(chunk, found, strict=True))
 
 
-def _width(example: Example) -> int:
+def run_packed(
+    forward: devices.Parallel, params: Params, sequences: Sequence[np.ndarray], padding: int
+) -> list[np.ndarray]:
+    """What `forward` gives at the pieces of each sequence of ids."""
+    found = {
+        width: _run(forward, params, [s for s in sequences if _width(s) == width], width, padding)
+        for width in set(map(_width, sequences))
+    }
+    return [next(found[_width(ids)]) for ids in sequences]
+
+
+def _width(ids: np.ndarray) -> int:
     """Nearly all sentences share one width, so that the rare long one slows only itself."""
-    return max(128, 1 << (len(example.ids) - 1).bit_length())
+    return max(128, 1 << (len(ids) - 1).bit_length())
 
 
 def _run(
-    forward: devices.Parallel, params: Params, examples: list[Example], width: int, padding: int
+    forward: devices.Parallel, params: Params, sequences: list[np.ndarray], width: int, padding: int
 ) -> Iterator[np.ndarray]:
-    starts, needed = first_fit([len(example.ids) for example in examples], width)
+    starts, needed = first_fit([len(ids) for ids in sequences], width)
     pieces_per_device = 1024 if devices.on_cpu() else 8192
     rows_per_device = 1 if needed <= devices.count() else max(1, pieces_per_device // width)
     batches = -(-needed // (rows_per_device * devices.count()))
     rows = Rows.empty(batches * devices.count() * rows_per_device, width, padding)
-    for example, start in zip(examples, starts, strict=True):
-        rows.write(start, example.ids, len(example.ids))
+    for ids, start in zip(sequences, starts, strict=True):
+        rows.write(start, ids, len(ids))
 
     split = [array.reshape(batches, devices.count(), rows_per_device, width) for array in rows]
     outputs = [
@@ -54,7 +61,7 @@ def _run(
         for batch in zip(*split, strict=True)
     ]
     flat = np.concatenate(jax.device_get(outputs)).reshape(rows.ids.size, -1)
-    return iter([flat[start + e.starts] for e, start in zip(examples, starts, strict=True)])
+    return (flat[start : start + len(ids)] for ids, start in zip(sequences, starts, strict=True))
 
 
 @functools.lru_cache(maxsize=8)

@@ -1,8 +1,12 @@
 """Standard layers, in the forms that are fast on every kind of device."""
 
+import functools
+from collections.abc import Callable
+
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+from jax.experimental.layout import Layout, with_layout_constraint
 
 
 class Dense(nn.Module):
@@ -15,9 +19,13 @@ class Dense(nn.Module):
     def __call__(self, x: jax.Array) -> jax.Array:
         kernel = self.param("kernel", nn.initializers.normal(0.02), (x.shape[-1], self.features))
         bias = self.param("bias", nn.initializers.zeros, (self.features,))
-        flat = x.reshape(-1, x.shape[-1])
-        product = (_bfloat16_product if self.bfloat16 else _float32_product)(flat, kernel)
-        return (product + bias).reshape(*x.shape[:-1], self.features)
+        flat = product(x.reshape(-1, x.shape[-1]), kernel, self.bfloat16)
+        return (flat + bias).reshape(*x.shape[:-1], self.features)
+
+
+def product(x: jax.Array, kernel: jax.Array, bfloat16: bool) -> jax.Array:
+    flat = (_bfloat16_product if bfloat16 else _float32_product)(x.reshape(-1, len(kernel)), kernel)
+    return flat.reshape(*x.shape[:-1], kernel.shape[1])
 
 
 def _float32_product(x: jax.Array, kernel: jax.Array) -> jax.Array:
@@ -41,11 +49,43 @@ def _forward(x: jax.Array, kernel: jax.Array) -> tuple[jax.Array, tuple[jax.Arra
 def _backward(rounded: tuple[jax.Array, jax.Array], grad: jax.Array) -> tuple[jax.Array, jax.Array]:
     x, kernel = rounded
     grad = grad.astype(jnp.bfloat16)
-    # The barrier keeps XLA from folding the transpose into the product, which is slower on CPUs.
-    return _multiply(grad, kernel.T), _multiply(jax.lax.optimization_barrier(x.T), grad)
+    return _multiply(grad, _transposed(kernel)), _multiply(_transposed(x), grad)
+
+
+def _transposed(x: jax.Array) -> jax.Array:
+    """On a CPU it is a row-major copy, as XLA multiplies any other layout in float32."""
+    return jax.lax.platform_dependent(
+        x, cpu=lambda x: with_layout_constraint(x.T, Layout((0, 1))), default=jnp.transpose
+    )
 
 
 _bfloat16_product.defvjp(_forward, _backward)
+
+
+def same_segment(segments: jax.Array) -> jax.Array:
+    return segments[:, :, None] == segments[:, None, :]
+
+
+def attend(
+    qkv: jax.Array,
+    mask: jax.Array,
+    heads: int,
+    bfloat16: bool,
+    dropout: Callable[[jax.Array], jax.Array] = lambda weights: weights,
+) -> jax.Array:
+    """Attention from [R, T, 3 D] to [R, T, D]. `mask` [R, T, T] gives each query's keys.
+
+    It is written out because `jax.nn.dot_product_attention` has no dropout.
+    """
+    rows, width, hidden = *qkv.shape[:2], qkv.shape[2] // 3
+    query, key, value = (  # Each [R, H, T, D / H].
+        part.reshape(rows, width, heads, hidden // heads).swapaxes(1, 2)
+        for part in jnp.split(qkv, 3, axis=-1)
+    )
+    matmul = functools.partial(jnp.matmul, precision=None if bfloat16 else "highest")
+    scores = matmul(query * query.shape[-1] ** -0.5, key.mT)
+    weights = dropout(jax.nn.softmax(scores + jnp.where(mask, 0, -1e9)[:, None]))
+    return matmul(weights, value).swapaxes(1, 2).reshape(rows, width, hidden)
 
 
 @jax.checkpoint

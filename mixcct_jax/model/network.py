@@ -16,7 +16,7 @@ Params = dict[str, Any]
 class LogProbabilities(NamedTuple):
     main: jax.Array  # [R, T, C]
     main_without_dropout: jax.Array  # The same encoder pass, with the head's dropout off.
-    auxiliary: list[jax.Array]  # [mixed rows, T, C] for each mix layer.
+    mixed: list[jax.Array]  # [mixed rows, T, C] for each mix layer.
 
 
 class Head(nn.Module):
@@ -39,6 +39,7 @@ class Network(nn.Module):
     mix_layers: tuple[int, ...] = ()
     dropout: float = 0.0
     bfloat16: bool = False
+    auxiliary_heads: bool = True  # Without them, the main head reads the mixed rows too.
 
     @nn.compact
     def __call__(self, rows: Rows, mix: Mix | None = None, train: bool = False) -> LogProbabilities:
@@ -51,7 +52,7 @@ class Network(nn.Module):
         return LogProbabilities(
             heads["head"](states, train),
             heads["head"](states, False),
-            [heads[f"auxiliary_{layer}"](h, train) for layer, h in mixed.items()],
+            [heads.get(f"auxiliary_{k}", heads["head"])(h, train) for k, h in mixed.items()],
         )
 
     @nn.nowrap
@@ -65,7 +66,8 @@ class Network(nn.Module):
 
     @nn.nowrap
     def _head_depths(self) -> dict[str, int]:
-        return {"head": self.head_layers} | {f"auxiliary_{layer}": 2 for layer in self.mix_layers}
+        layers = self.mix_layers if self.auxiliary_heads else ()
+        return {"head": self.head_layers} | {f"auxiliary_{layer}": 2 for layer in layers}
 
     @nn.nowrap
     def with_new_heads(self, params: Params, seed: int) -> Params:

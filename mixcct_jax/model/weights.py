@@ -1,57 +1,25 @@
 """Reads pretrained BERT weights, strictly, into our parameter names."""
 
-import re
-from pathlib import Path
-
-import flax.serialization
 import numpy as np
-import safetensors.numpy
-from flax.traverse_util import flatten_dict, unflatten_dict
+from flax.traverse_util import unflatten_dict
 
-from mixcct_jax.errors import InputError
-from mixcct_jax.messages import log
 from mixcct_jax.model.bert import BertSize
 from mixcct_jax.model.network import Params
-from mixcct_jax.model.sources import REMEDY, absent, find_file, reading
-from mixcct_jax.storage import read_json
+from mixcct_jax.model.pretrained import Pretrained, Tensors
 
-Tensors = dict[str, np.ndarray]
-
-_FILES = ("model.safetensors", "flax_model.msgpack", "pytorch_model.bin")
 # Heads for other tasks, and index buffers, which are no part of the encoder.
-_NOT_ENCODER = re.compile(r"(cls|pooler|classifier|qa_outputs)\.|embeddings\.\w+_ids$")
+_NOT_ENCODER = r"(cls|pooler|classifier|qa_outputs)\.|embeddings\.\w+_ids$"
 
 
 def read_encoder(encoder: str, size: BertSize) -> Params:
-    tensors = {}
-    for path in _weight_files(encoder):
-        tensors.update({_modern_name(name): tensor for name, tensor in _read(path).items()})
-    return convert(tensors, size, encoder)
+    return convert(Pretrained(encoder).tensors(), size, encoder)
 
 
 def convert(tensors: Tensors, size: BertSize, encoder: str) -> Params:
     """Our encoder's parameters, from tensors named and laid out as in PyTorch's `BertModel`."""
     layout = _layout(size)
     expected = {name: shape for names, shape in layout.values() for name in names}
-    unused = sorted(name for name in tensors if name not in expected)
-    problems = {
-        "Missing": [name for name in expected if name not in tensors],
-        "Surplus": [name for name in unused if not _NOT_ENCODER.match(name)],
-        "Wrong shape": [
-            f"{name} is {tensors[name].shape}, not {shape}"
-            for name, shape in expected.items()
-            if name in tensors and tensors[name].shape != shape
-        ],
-    }
-    if any(problems.values()):
-        lines = [f"{kind}: {', '.join(names)}" for kind, names in problems.items() if names]
-        raise InputError(
-            "\n".join([f"The weights of {encoder} do not fit its config.", *lines, REMEDY])
-        )
-    if unused:
-        groups = sorted({".".join(name.split(".")[:2]) for name in unused})
-        log.info(f"Not needed from the encoder's weights: {', '.join(groups)}.")
-
+    Pretrained(encoder).check(tensors, expected, _NOT_ENCODER)
     params = {}
     for ours, (names, _) in layout.items():
         tensor = np.concatenate([tensors[name] for name in names])
@@ -86,43 +54,3 @@ def _layout(size: BertSize) -> dict[str, tuple[list[str], tuple[int, ...]]]:
         add(f"{block}/mlp_out", [f"{layer}.output.dense"], hidden, inner)
         add(f"{block}/mlp_norm", [f"{layer}.output.LayerNorm"], hidden)
     return layout
-
-
-def _weight_files(encoder: str) -> list[Path]:
-    for name in _FILES:
-        if path := find_file(encoder, name):
-            return [path]
-        if index := find_file(encoder, f"{name}.index.json"):
-            names = sorted(set(read_json(index)["weight_map"].values()))
-            shards = {shard: find_file(encoder, shard) for shard in names}
-            if missing := [shard for shard, path in shards.items() if path is None]:
-                raise absent(encoder, " or ".join(missing))
-            return [path for path in shards.values() if path]
-    raise absent(encoder, " or ".join(_FILES))
-
-
-def _read(path: Path) -> Tensors:
-    reader = {".msgpack": _read_flax, ".bin": _read_torch}.get(path.suffix)
-    with reading(path):
-        return (reader or safetensors.numpy.load_file)(path)
-
-
-def _read_flax(path: Path) -> Tensors:
-    tensors = flatten_dict(flax.serialization.msgpack_restore(path.read_bytes()), sep=".")
-    return {name: value.T if name.endswith(".kernel") else value for name, value in tensors.items()}
-
-
-def _read_torch(path: Path) -> Tensors:
-    try:
-        import torch
-    except ImportError:
-        raise InputError(
-            f"{path} needs PyTorch to be read. Install mixcct-jax's extra `torch`. {REMEDY}"
-        ) from None
-    tensors = torch.load(path, map_location="cpu", weights_only=True)
-    return {name: tensor.float().numpy() for name, tensor in tensors.items()}
-
-
-def _modern_name(name: str) -> str:
-    name = re.sub(r"\.(gamma|scale|kernel|embedding)$", ".weight", name.removeprefix("bert."))
-    return re.sub(r"\.beta$", ".bias", name)

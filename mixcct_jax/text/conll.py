@@ -11,7 +11,7 @@ from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.text.files import Lines, place
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.text.tags import is_tag, parse_tag, with_tags
+from mixcct_jax.text.tags import Labels, from_bare, is_prefixed, is_tag, parse_tag, with_tags
 from mixcct_jax.text.tally import Tally
 
 DOCUMENT_MARK = "-DOCSTART-"
@@ -19,7 +19,9 @@ DOCUMENT_MARK = "-DOCSTART-"
 _LAYOUT_LINES = 200  # The columns' meaning is taken from this many lines.
 _LONG_SENTENCE = 500  # Words. A file that is one such sentence has lost its blank lines.
 _WORD_HEADER = re.compile(r"(word|token|text|form)s?", re.IGNORECASE)
-_TAG_HEADER = re.compile(r"(ner|bio|iob)?[-_ ]?(tags?|labels?)|ner|bio|iob|entity", re.IGNORECASE)
+_TAG_HEADER = re.compile(
+    r"(ner|bio|iob|pos)?[-_ ]?(tags?|labels?)|ner|bio|iob|entity|[ux]?pos", re.IGNORECASE
+)
 _SENTENCE_HEADER = re.compile(r"sent(ence)?[-_ ]?(id|#|number)?", re.IGNORECASE)
 _QUOTED = re.compile(r'".+"')
 _FORMAT = (
@@ -48,19 +50,19 @@ def recognises(head: Sequence[str]) -> bool:
     return 2 * aligned > len(rows) and aligned > 1 and is_unmistakable
 
 
-def read(file: Path, lines: Lines, labelled: bool) -> Iterator[Sentence]:
+def read(file: Path, lines: Lines, labels: Labels) -> Iterator[Sentence]:
     words: list[str] = []
     tags: list[str] = []
     document = None
     lengths: list[int] = []  # Of the first sentence and the latest.
-    for row in chain(_rows(file, lines, labelled), [None]):
+    for row in chain(_rows(file, lines, labels), [None]):
         if row and row[0] != DOCUMENT_MARK:
             words.append(row[0])
             tags.append(row[1])
             continue
         if words:
             sentence = replace(Sentence.from_words(words), document=document)
-            yield with_tags(sentence, tags) if labelled else sentence
+            yield with_tags(sentence, tags) if labels else sentence
             lengths = [*lengths[:1], len(words)]
             words, tags = [], []
         if row:
@@ -69,11 +71,12 @@ def read(file: Path, lines: Lines, labelled: bool) -> Iterator[Sentence]:
         log.warning(f"{place(file)} is one sentence of {lengths[0]:,} words. {_FORMAT}")
 
 
-def _rows(file: Path, lines: Lines, labelled: bool) -> Iterator[tuple[str, str] | None]:
+def _rows(file: Path, lines: Lines, labels: Labels) -> Iterator[tuple[str, str] | None]:
     """Each line's word and tag, or None at the end of a sentence."""
     lines = iter(lines)
     header, head = _split_header(file, list(islice(lines, _LAYOUT_LINES)))
-    layout = _find_layout(file, header, [_cells(line) for _, line in head])
+    find_layout = _find_bare_layout if labels == "bare" else _find_layout
+    layout = find_layout(file, header, [_cells(line) for _, line in head])
     tally = Tally()
     for number, line in chain(head, lines):
         cells = _cells(line)
@@ -82,11 +85,11 @@ def _rows(file: Path, lines: Lines, labelled: bool) -> Iterator[tuple[str, str] 
             yield None
         elif cells[0] == DOCUMENT_MARK:
             yield DOCUMENT_MARK, "O"
-        elif _is_comment(line, cells, layout):
+        elif _is_comment(line, cells, layout, labels):
             tally.add("Comment lines skipped", place(file, number))
         elif line[0] in " \t" and len(cells) == layout.width - 1 and cells[-1] == "O":
             tally.add("Lines with a blank word skipped", place(file, number))
-        elif labelled and len(cells) == 1:
+        elif labels and len(cells) == 1:
             raise InputError(f"{place(file, number)}: {line[:80]!r} has one column. {_FORMAT}")
         elif not fits:
             raise InputError(
@@ -94,9 +97,10 @@ def _rows(file: Path, lines: Lines, labelled: bool) -> Iterator[tuple[str, str] 
                 f"have {layout.width}. {_FORMAT}"
             )
         else:
-            if labelled:
-                _check_tag(file, number, line, cells[layout.tag])
-            yield cells[layout.word], cells[layout.tag]
+            tag = from_bare(cells[layout.tag]) if labels == "bare" else cells[layout.tag]
+            if labels:
+                _check_tag(file, number, line, tag)
+            yield cells[layout.word], tag
     tally.warn()
 
 
@@ -111,10 +115,12 @@ def _cells(line: str) -> list[str]:
     return ['"' if cell == '""""' else cell for cell in filled]
 
 
-def _is_comment(line: str, cells: list[str], layout: _Layout) -> bool:
+def _is_comment(line: str, cells: list[str], layout: _Layout, labels: Labels) -> bool:
     """A hashtag or a number sign with a tag beside it is data."""
     if not (line.startswith("# ") or line.rstrip() == "#"):
         return False
+    if len(cells) == layout.width and labels == "bare":
+        return layout.word > 0 or "=" in cells  # Any cell could be a tag, but for "# key = value".
     if len(cells) == layout.width:
         return layout.width > 1 and not is_tag(cells[layout.tag])
     return True
@@ -141,15 +147,12 @@ def _find_layout(file: Path, header: list[str], rows: list[list[str]]) -> _Layou
     tagged = [row for row in rows if len(row) > 1 and is_tag(row[-1])]
     width = Counter(map(len, tagged or rows)).most_common(1)[0][0] if rows else 2
     rows = [row for row in rows if len(row) == width]
-    numbered = width > 2 and len(rows) > 1 and all(row[0].isdecimal() for row in rows)
-    if any(map(_SENTENCE_HEADER.fullmatch, header)) or (numbered and _repeats_ids(rows)):
-        raise InputError(
-            f"{place(file)}: a column of sentence numbers is not supported yet. {_FORMAT}"
-        )
+    numbered = _is_numbered(file, header, rows, width)
     if len(header) == width:
         words = [index for index, name in enumerate(header) if _WORD_HEADER.fullmatch(name)]
         tags = [index for index, name in enumerate(header) if _TAG_HEADER.fullmatch(name)]
-        return _Layout(width, word=words[0], tag=tags[-1])
+        prefixed = [tag for tag in tags if all(is_tag(row[tag]) for row in rows)]
+        return _Layout(width, word=words[0], tag=(prefixed or tags)[-1])
     if width == 2 and len(rows) > 1 and all(is_tag(row[0]) for row in rows) and rows != tagged:
         return _Layout(width, word=1, tag=0)
     word = int(numbered)
@@ -162,6 +165,34 @@ def _find_layout(file: Path, header: list[str], rows: list[list[str]]) -> _Layou
             "To choose others, add a header that names them `word` and `tag`."
         )
     return _Layout(width, word, tag)
+
+
+def _find_bare_layout(file: Path, header: list[str], rows: list[list[str]]) -> _Layout:
+    """The tags are in the last column that has bare ones, as a chunk or entity column has none."""
+    rows = [row for row in rows if row and row[0] != DOCUMENT_MARK]
+    data = [row for row in rows if row[0] != "#"] or rows
+    width = Counter(map(len, data)).most_common(1)[0][0] if data else 2
+    data = [row for row in data if len(row) == width]
+    word = int(_is_numbered(file, header, data, width))
+    columns = list(range(word + 1, width))
+    if len(header) == width:
+        word = next(c for c, name in enumerate(header) if _WORD_HEADER.fullmatch(name))
+        columns = [c for c, name in enumerate(header) if _TAG_HEADER.fullmatch(name)]
+    bare = [c for c in columns if any(not is_prefixed(row[c]) and row[c] != "_" for row in data)]
+    tag = (bare or columns or [0])[-1]
+    if width > 2:
+        log.info(f"{place(file)}: reading bare tags from column {tag + 1}.")
+    return _Layout(width, word, tag)
+
+
+def _is_numbered(file: Path, header: list[str], rows: list[list[str]], width: int) -> bool:
+    """Whether the first column numbers the words."""
+    numbered = width > 2 and len(rows) > 1 and all(row[0].isdecimal() for row in rows)
+    if any(map(_SENTENCE_HEADER.fullmatch, header)) or (numbered and _repeats_ids(rows)):
+        raise InputError(
+            f"{place(file)}: a column of sentence numbers is not supported yet. {_FORMAT}"
+        )
+    return numbered
 
 
 def _repeats_ids(rows: list[list[str]]) -> bool:

@@ -20,7 +20,7 @@ from mixcct_jax.text.files import Encoding, Paths, all_files, digest, encoding_o
 from mixcct_jax.text.read import read_text
 from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.text.tables import BATCH_ROWS, NUMBERS, write_table
-from mixcct_jax.text.words import comparable_words
+from mixcct_jax.text.words import content_words
 
 SHARED_WORDS = 8  # A sentence that shares this many in a row with dev or test is left out.
 
@@ -97,17 +97,21 @@ def build_pool(
     dictionary: Dictionary | None,
     folder: Path,
     encoding: Encoding = "utf-8",
+    more: Sequence[Sentence] = (),
 ) -> Pool:
-    """Builds the pool in `folder`, or opens the one there if it was made from the same content."""
+    """Builds the pool in `folder`, or opens the one there if it was made from the same content.
+
+    `more` are unlabeled sentences that come before those of the files.
+    """
     files = all_files(paths)
-    key = _content_key(files, held_out, dictionary, encoding)
+    key = _content_key(files, more, held_out, dictionary, encoding)
     table, receipt = folder / "sentences.arrow", folder / "pool.json"
     saved = read_json(receipt) if receipt.exists() and table.exists() else {}
     if saved.get("key") == key:
         counts = _Counts(**saved["counts"])
     else:
         counts = _Counts()
-        sentences = chain.from_iterable(read_text(file, encoding) for file in files)
+        sentences = chain(more, chain.from_iterable(read_text(file, encoding) for file in files))
         labelled = _labelled(_filtered(sentences, held_out, counts), dictionary, counts)
         folder.mkdir(parents=True, exist_ok=True)
         # The receipt goes first and returns last, so a kill never leaves it with another table.
@@ -125,6 +129,7 @@ def build_pool(
 
 def _content_key(
     files: list[Path],
+    more: Sequence[Sentence],
     held_out: Sequence[Sentence],
     dictionary: Dictionary | None,
     encoding: Encoding,
@@ -134,6 +139,7 @@ def _content_key(
         digest(files),
         [extension(file) for file in files],
         [encoding_of(file, encoding) for file in files],
+        [sentence.text for sentence in more],
         sorted({sentence.text for sentence in held_out}),
         None if dictionary is None else dictionary.digest(),
     ]
@@ -143,13 +149,13 @@ def _content_key(
 def _filtered(
     sentences: Iterable[Sentence], held_out: Sequence[Sentence], counts: _Counts
 ) -> Iterator[Sentence]:
-    held_out_words = [_content_words(sentence.text) for sentence in held_out]
+    held_out_words = [content_words(sentence.text) for sentence in held_out]
     # Joined without spaces, because CoNLL files split "don't" where raw text does not.
     held_out_texts = {"".join(words) for words in held_out_words}
     held_out_runs = {run for words in held_out_words for run in _runs(words)}
     seen: set[bytes] = set()
     for sentence in sentences:
-        words = _content_words(sentence.text)
+        words = content_words(sentence.text)
         fingerprint = hashlib.blake2b(" ".join(words).encode(), digest_size=12).digest()
         if not words:
             counts.blank += 1
@@ -161,12 +167,6 @@ def _filtered(
             seen.add(fingerprint)
             counts.kept += 1
             yield sentence
-
-
-def _content_words(text: str) -> list[str]:
-    """The words that decide whether two texts are the same: no case, no punctuation."""
-    words = comparable_words(text.replace("_", " "))
-    return [word.casefold() for word in words if word[0].isalnum()]
 
 
 def _runs(words: list[str]) -> Iterator[tuple[str, ...]]:
@@ -182,10 +182,10 @@ def _labelled(
     mentions: Counter[str] = Counter()
     for sentence in map(dictionary.label, sentences):
         counts.matched += bool(sentence.entities)
-        counts.words += len(_content_words(sentence.text))
+        counts.words += len(content_words(sentence.text))
         for entity in sentence.entities or ():
             mention = sentence.text[entity.start : entity.end]
-            counts.matched_words += len(_content_words(mention))
+            counts.matched_words += len(content_words(mention))
             mentions[mention.lower()] += 1
         yield sentence
     counts.terms = len(dictionary)

@@ -11,10 +11,10 @@ from mixcct_jax.messages import log
 from mixcct_jax.text import conll, plain, records
 from mixcct_jax.text.files import Encoding, Lines, extension, list_files, place, read_lines
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.text.tags import entity_types
+from mixcct_jax.text.tags import Labels, entity_types
 
-# Takes the file's name, its lines, and whether to read the labels.
-Reader = Callable[[Path, Lines, bool], Iterator[Sentence]]
+# Takes the file's name, its lines, and how to read the labels.
+Reader = Callable[[Path, Lines, Labels], Iterator[Sentence]]
 
 _READERS: dict[str, Reader] = {
     **dict.fromkeys([".conll", ".iob", ".iob2", ".bio"], conll.read),
@@ -37,9 +37,11 @@ _UNSUPPORTED_STARTS = {r"\s*<\?xml": "XML", r"\d+\|t\|": "PubTator", r"#FORMAT=W
 _HEAD_LINES = 40  # How much of a file is looked at to tell its format.
 
 
-def read_labelled(path: str | Path, encoding: Encoding = "utf-8") -> list[Sentence]:
+def read_labelled(
+    path: str | Path, encoding: Encoding = "utf-8", bare_tags: bool = False
+) -> list[Sentence]:
     """Every sentence with its entities, in file order."""
-    sentences = list(_read(path, encoding, labelled=True))
+    sentences = list(_read(path, encoding, "bare" if bare_tags else "prefixed"))
     spellings: dict[str, str] = {}
     for name in entity_types(sentences):
         if (other := spellings.setdefault(name.casefold(), name)) != name:
@@ -49,24 +51,24 @@ def read_labelled(path: str | Path, encoding: Encoding = "utf-8") -> list[Senten
 
 def read_text(path: str | Path, encoding: Encoding = "utf-8") -> Iterator[Sentence]:
     """Streams sentences without their labels. Each line of plain text is one, even if blank."""
-    return _read(path, encoding, labelled=False)
+    return _read(path, encoding, None)
 
 
-def _read(path: str | Path, encoding: Encoding, labelled: bool) -> Iterator[Sentence]:
+def _read(path: str | Path, encoding: Encoding, labels: Labels) -> Iterator[Sentence]:
     files = list_files(path)  # Outside the generator, so that a wrong name fails at once.
     for file in files:
         if extension(file) in UNSUPPORTED_EXTENSIONS:
-            raise _unsupported(file, UNSUPPORTED_EXTENSIONS[extension(file)], labelled)
-    return _read_files(files, encoding, labelled)
+            raise _unsupported(file, UNSUPPORTED_EXTENSIONS[extension(file)], bool(labels))
+    return _read_files(files, encoding, labels)
 
 
-def _read_files(files: list[Path], encoding: Encoding, labelled: bool) -> Iterator[Sentence]:
+def _read_files(files: list[Path], encoding: Encoding, labels: Labels) -> Iterator[Sentence]:
     documents: dict[tuple[Path, int], int] = {}  # Each file numbers its own from 0.
     for file in files:
         lines = read_lines(file, encoding)
         head = list(islice(lines, _HEAD_LINES))
-        reader = _choose_reader(file, [line for _, line in head if line.strip()], labelled)
-        for sentence in reader(file, chain(head, lines), labelled):
+        reader = _choose_reader(file, [line for _, line in head if line.strip()], bool(labels))
+        for sentence in reader(file, chain(head, lines), labels):
             if sentence.document is not None:
                 number = documents.setdefault((file, sentence.document), len(documents))
                 sentence = replace(sentence, document=number)

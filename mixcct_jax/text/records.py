@@ -12,7 +12,8 @@ from typing import Any
 from mixcct_jax.errors import InputError
 from mixcct_jax.text.files import Lines, place
 from mixcct_jax.text.sentence import Entity, Sentence
-from mixcct_jax.text.tags import to_tags, type_name, with_tags
+from mixcct_jax.text.soft_labels import with_soft_labels
+from mixcct_jax.text.tags import Labels, from_bare, to_tags, type_name, with_tags
 from mixcct_jax.text.tally import Tally
 from mixcct_jax.text.words import sentence_from_text, trimmed, with_entities
 
@@ -29,13 +30,14 @@ def recognises(head: Sequence[str]) -> bool:
     return _START.match(" ".join(head[:3])) is not None
 
 
-def read(file: Path, lines: Lines, labelled: bool) -> Iterator[Sentence]:
+def read(file: Path, lines: Lines, labels: Labels) -> Iterator[Sentence]:
     tally = Tally()
     for where, record in _parse(file, lines):
         try:
             sentence = _unlabeled(record)
-            if labelled:
-                sentence = _with_labels(sentence, record, tally, where)
+            if labels:
+                sentence = _with_labels(sentence, record, labels, tally, where)
+                sentence = with_soft_labels(sentence, record.get("soft_labels"))
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         yield sentence
@@ -105,7 +107,12 @@ def _aligned(text: str, words: list[str]) -> Sentence:
     return Sentence(text, tuple(offsets))
 
 
-def _with_labels(sentence: Sentence, record: dict[str, Any], tally: Tally, where: str) -> Sentence:
+def _with_labels(
+    sentence: Sentence, record: dict[str, Any], labels: Labels, tally: Tally, where: str
+) -> Sentence:
+    tags = _strings(record, _TAG_KEYS) if _strings(record, _WORD_KEYS) is not None else None
+    if tags and labels == "bare":
+        tags = list(map(from_bare, tags))
     if record.get("weak"):
         tally.add("Records with a dictionary's weak labels, read as if they were gold", where)
     if isinstance(record.get("entities"), list):
@@ -113,13 +120,11 @@ def _with_labels(sentence: Sentence, record: dict[str, Any], tally: Tally, where
         labelled = with_entities(sentence, _without_overlaps(entities, tally, where))
         if len(labelled.offsets) > len(sentence.offsets):
             tally.add("Records in which an entity's edge splits a word; check the offsets", where)
-        tags = _strings(record, _TAG_KEYS) if _strings(record, _WORD_KEYS) else None
         if tags is not None and to_tags(with_tags(sentence, tags)) != to_tags(labelled):
             raise InputError('The record\'s tags and "entities" disagree. Keep only one of them.')
         return labelled
     if _strings(record, _WORD_KEYS) is None:
         raise _missing(record, 'an "entities" list (empty if there are none)')
-    tags = _strings(record, _TAG_KEYS)
     if tags is None:
         raise _missing(record, 'a "tags" list of names such as "B-LOC", or an "entities" list')
     labelled = with_tags(sentence, tags)

@@ -1,7 +1,7 @@
 """The sentence type that every reader gives."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +23,8 @@ class Sentence:
     entities: tuple[Entity, ...] | None = None  # None means unlabeled.
     id: str | int | None = None  # The input record's own id.
     document: int | None = None  # Shared by a document's sentences, where the file marks them.
+    # If SeqMix made it: each word's weight for each IOB2 tag. `entities` follow the heaviest.
+    soft_labels: tuple[Mapping[str, float], ...] | None = field(default=None, hash=False)
 
     @property
     def words(self) -> list[str]:

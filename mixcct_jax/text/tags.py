@@ -6,9 +6,13 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from typing import Literal
 
 from mixcct_jax.errors import InputError
 from mixcct_jax.text.sentence import Entity, Sentence
+
+# How a reader takes labels: not at all, as prefixed tags or spans, or also as tags like NOUN.
+Labels = Literal["prefixed", "bare"] | None
 
 DEFAULT_TYPE = "Entity"  # For bare B and I tags, and for terms that nothing gives a type.
 
@@ -22,7 +26,11 @@ def label_names(types: Iterable[str]) -> tuple[str, ...]:
 
 
 def entity_types(sentences: Iterable[Sentence]) -> tuple[str, ...]:
-    return tuple(sorted({e.type for sentence in sentences for e in sentence.entities or ()}))
+    types: set[str] = set()
+    for sentence in sentences:
+        types.update(entity.type for entity in sentence.entities or ())
+        types.update(tag[2:] for word in sentence.soft_labels or () for tag in word if tag != "O")
+    return tuple(sorted(types))
 
 
 def type_name(spelling: str) -> str:
@@ -32,6 +40,15 @@ def type_name(spelling: str) -> str:
 
 def is_tag(text: str) -> bool:
     return _TAG.fullmatch(text) is not None
+
+
+def is_prefixed(tag: str) -> bool:
+    return tag == "O" or (len(tag) > 2 and tag[0].isupper() and is_tag(tag))
+
+
+def from_bare(tag: str) -> str:
+    """A tag such as NOUN as a one-word span. O and tags with a prefix stay as they are."""
+    return tag if is_prefixed(tag.strip()) else f"S-{tag.strip()}"
 
 
 @lru_cache(maxsize=4096)
@@ -48,7 +65,10 @@ def _suggest_spelling(tag: str) -> str:
     if not tag[:1].isalpha() or is_tag(tag[:-1]):
         return "Write the letter O outside entities, and B-TYPE or I-TYPE inside them."
     name = re.sub(r"^(O-|[BI][:. ])|-[BI]$", "", tag)
-    return f"Write 'B-{name}' on an entity's first word, 'I-{name}' on the rest, and O elsewhere."
+    return (
+        f"Write 'B-{name}' on an entity's first word, 'I-{name}' on the rest, and O elsewhere. "
+        "If each word is a span of its own, add --bare-tags (--data.bare-tags in training)."
+    )
 
 
 def to_tags(sentence: Sentence) -> list[str]:

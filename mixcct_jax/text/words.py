@@ -30,6 +30,12 @@ def comparable_words(text: str) -> list[str]:
     return _WORD.findall(text)
 
 
+def content_words(text: str) -> list[str]:
+    """The words that decide whether two texts are the same: no case, no punctuation."""
+    words = comparable_words(text.replace("_", " "))
+    return [word.casefold() for word in words if word[0].isalnum()]
+
+
 def sentence_from_text(
     text: str, entities: Iterable[Entity] | None = None, id: str | int | None = None
 ) -> Sentence:
@@ -45,7 +51,8 @@ def split_like_raw_text(sentence: Sentence) -> Sentence:
         [match.span() for match in _WORD.finditer(text, start, end)] or [(start, end)]
         for start, end in sentence.offsets
     )
-    return replace(sentence, offsets=tuple(part for word in parts for part in word))
+    offsets = tuple(part for word in parts for part in word)
+    return replace(sentence, offsets=offsets, soft_labels=None)
 
 
 def with_entities(sentence: Sentence, entities: Iterable[Entity]) -> Sentence:

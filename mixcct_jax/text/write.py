@@ -20,8 +20,10 @@ def to_record(sentence: Sentence) -> dict[str, Any]:
     record["text"] = sentence.text
     if sentence.entities is not None:
         record["entities"] = [_span(entity, sentence.text) for entity in sentence.entities]
-    if sentence.offsets != split_words(sentence.text):
+    if sentence.soft_labels or sentence.offsets != split_words(sentence.text):
         record["words"] = sentence.words
+    if sentence.soft_labels:
+        record["soft_labels"] = list(sentence.soft_labels)
     return record
 
 
@@ -33,8 +35,11 @@ def _span(entity: Entity, text: str) -> dict[str, Any]:
 
 def write_jsonl(sentences: Iterable[Sentence], stream: TextIO, weak: bool = False) -> None:
     for sentence in sentences:
-        record = to_record(sentence) | ({"weak": True} if weak else {})
-        stream.write(json.dumps(record, ensure_ascii=False).translate(_ESCAPED_BREAKS) + "\n")
+        write_record(to_record(sentence) | ({"weak": True} if weak else {}), stream)
+
+
+def write_record(record: dict[str, Any], stream: TextIO) -> None:
+    stream.write(json.dumps(record, ensure_ascii=False).translate(_ESCAPED_BREAKS) + "\n")
 
 
 def write_conll(sentences: Iterable[Sentence], stream: TextIO) -> None:
@@ -47,6 +52,8 @@ def write_conll(sentences: Iterable[Sentence], stream: TextIO) -> None:
         if not sentence.offsets:
             tally.add("Empty sentences left out, as CoNLL cannot hold them", f"sentence {number}")
             continue
+        if sentence.soft_labels:
+            tally.add("Soft labels left out, as CoNLL cannot hold them", f"sentence {number}")
         for word, tag in zip(sentence.words, to_tags(sentence), strict=True):
             cell = " ".join(word.split()) or "_"
             if cell != word:

@@ -43,7 +43,7 @@ class Costs:
 
 def estimate_costs(stages: dict[str, Stage], dev_sentences: int) -> Costs:
     """From the speed of one matrix product, so that it is known before anything is compiled."""
-    network = stages["supervised"].network
+    network = next(iter(stages.values())).network
     size = network.size
     dense = Dense(size.intermediate_size, network.bfloat16)
     x = jnp.ones((512 if devices.on_cpu() else 8192, size.hidden_size))
@@ -70,7 +70,9 @@ def measure_costs(stages: dict[str, Stage], dev_sentences: int, params: Params) 
     return _with_inference(steps, stages, dev_sentences)
 
 
-def fit_schedule(full: Schedule, seconds: float, cost: Callable[[Schedule], float]) -> Schedule:
+def fit_schedule(
+    full: Schedule, seconds: float, cost: Callable[[Schedule], float], keep_start: bool = False
+) -> Schedule:
     """The longest schedule within `seconds`. Only the last stage grows past its `full` length."""
 
     def longest(schedule: Schedule, field: str, limit: int, budget: float) -> Schedule:
@@ -82,17 +84,18 @@ def fit_schedule(full: Schedule, seconds: float, cost: Callable[[Schedule], floa
 
     if not full.rounds:
         return longest(full, "pretrain_steps", 10**6, seconds)
-    alone = Schedule(full.pretrain_steps, 0, 0)
-    start = longest(alone, "pretrain_steps", full.pretrain_steps, _SUPERVISED_SHARE * seconds)
+    start = Schedule(full.pretrain_steps, 0, 0)
+    if full.pretrain_steps and not keep_start:
+        start = longest(start, "pretrain_steps", full.pretrain_steps, _SUPERVISED_SHARE * seconds)
     return longest(dataclasses.replace(start, rounds=full.rounds), "round_steps", 10**6, seconds)
 
 
 def _with_inference(steps: dict[str, float], stages: dict[str, Stage], dev: int) -> Costs:
-    sentence = steps["supervised"] / stages["supervised"].sampler.batch_size / 3  # Forward only.
-    labelled = 0
-    if "joint" in stages:
-        sampler = stages["joint"].sampler
-        labelled = sampler.batch_size * (2 if sampler.matched is None else 1)
+    name, stage = next(iter(stages.items()))
+    gold = [sentence for step in range(32) for sentence in stage.sampler.draw(step).gold]
+    length = sum(len(sentence.example.ids) for sentence in gold) / max(1, len(gold))
+    sentence = steps[name] / _pieces(stage, range(32)) * length / 3  # Forward only.
+    labelled = len(stages["joint"].sampler.due(range(1))) if "joint" in stages else 0
     return Costs(steps, sentence * dev, sentence * labelled)
 
 

@@ -8,14 +8,17 @@ from matplotlib.figure import Figure
 
 from mixcct_jax.storage import atomically
 
-_TERMS = {"strong": "gold labels", "weak": "mixed labels", "consistency": "consistency"}
+_NOT_TERMS = ("stage", "round", "step", "loss", "seconds_per_step", "learning_rate", "dev")
+_LEGEND = {"strong": "gold labels", "weak": "pool labels"}
 
 
 def plot_curves(metrics: Sequence[dict[str, Any]], path: Path) -> None:
     figure = Figure(figsize=(10, 3.8), layout="constrained")
     losses, scores = figure.subplots(1, 2, sharex=True)
-    for term, label in _TERMS.items():
-        if points := [(line["step"], line[term]) for line in metrics if line[term] > 0]:
+    terms = dict.fromkeys(name for line in metrics for name in line if name not in _NOT_TERMS)
+    for term in terms or ["loss"]:
+        if points := [(line["step"], line[term]) for line in metrics if line.get(term, 0) > 0]:
+            label = _LEGEND.get(term, term)
             losses.plot(*zip(*points, strict=True), ".-", markersize=3, label=label)
     losses.set(title="Loss terms", yscale="log")
     losses.legend()

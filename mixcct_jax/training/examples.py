@@ -10,6 +10,7 @@ import datasets
 import numpy as np
 import pyarrow as pa
 
+from mixcct_jax.batches.labels import on_every_part
 from mixcct_jax.batches.pieces import Example, Splitter
 from mixcct_jax.text.pool import Pool
 from mixcct_jax.text.sentence import Sentence
@@ -24,12 +25,23 @@ def tagged_windows(
     sentences: Iterable[Sentence], splitter: Splitter, labels: Sequence[str]
 ) -> Iterator[tuple[Example, np.ndarray]]:
     classes = {label: number for number, label in enumerate(labels)}
-    # The head learns only at first pieces, and raw text will ask it about each part of "Wi-Fi".
-    remaining = map(split_like_raw_text, sentences)
+    remaining = iter(sentences)
     while chunk := list(itertools.islice(remaining, BATCH_ROWS)):
-        for sentence, windows in zip(chunk, splitter.split([s.words for s in chunk]), strict=True):
-            tags = np.array([classes[tag] for tag in to_tags(sentence)], np.int32)
+        # The head learns only at first pieces, and raw text will ask about each part of "Wi-Fi".
+        parted = [split_like_raw_text(sentence) for sentence in chunk]
+        split = splitter.split([sentence.words for sentence in parted])
+        for sentence, parts, windows in zip(chunk, parted, split, strict=True):
+            if sentence.soft_labels:
+                tags = _soft_targets(sentence, parts, labels)
+            else:
+                tags = np.array([classes[tag] for tag in to_tags(parts)], np.int32)
             yield from ((window, tags[window.words]) for window in windows)
+
+
+def _soft_targets(sentence: Sentence, parts: Sentence, labels: Sequence[str]) -> np.ndarray:
+    weights = [[word.get(label, 0) for label in labels] for word in sentence.soft_labels or ()]
+    first_parts = np.searchsorted(np.array(parts.offsets)[:, 0], np.array(sentence.offsets)[:, 0])
+    return on_every_part(np.array(weights, np.float32), first_parts, len(parts.offsets))
 
 
 class PoolExamples:

@@ -3,7 +3,6 @@
 import ctypes
 import functools
 import platform
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -12,7 +11,7 @@ from mixcct_jax.batches.labels import PseudoLabels
 from mixcct_jax.config import TrainConfig
 from mixcct_jax.messages import log
 from mixcct_jax.model.network import Params
-from mixcct_jax.storage import atomically
+from mixcct_jax.storage import copy_folder
 from mixcct_jax.tagger import Tagger, read_origin, read_weights, write_model
 from mixcct_jax.text.scores import score
 from mixcct_jax.text.sentence import Sentence
@@ -39,7 +38,6 @@ class Trainer:
     def run(self, first_params: Callable[[], Params]) -> None:
         """Takes the steps that the newest checkpoint has not."""
         done = self.checkpoints.latest_step()
-        self.workdir.rewind(done)
         state = pseudo = None
         for round_ in self.rounds:
             if done < round_.steps.stop:
@@ -54,10 +52,7 @@ class Trainer:
                 done, pseudo = round_.steps.stop, None
             at_supervised_end = round_.stage == "supervised" and done == round_.steps.stop
             if at_supervised_end and not self.workdir.supervised.exists():
-                with atomically(self.workdir.supervised) as partial:
-                    shutil.copytree(
-                        self.workdir.model, partial, ignore=shutil.ignore_patterns(".*")
-                    )
+                copy_folder(self.workdir.model, self.workdir.supervised)
 
     def _restore(self, round_: Round) -> tuple[State, PseudoLabels | None]:
         params, adam, pseudo = self.checkpoints.restore()
@@ -65,14 +60,16 @@ class Trainer:
 
     def _train(self, round_: Round, state: State, pseudo: PseudoLabels | None, done: int) -> State:
         stage, end = self.stages[round_.stage], round_.steps.stop
-        if stage.sampler.pool is not None and pseudo is None:
+        if pseudo is None:
             pseudo = self._pseudo_label(round_, state.params)
         rate = functools.partial(learning_rate, self.config, round_)
         report = functools.partial(self._report, round_)
         while done < end:
             _return_freed_memory()
             steps = round_.in_stage(done, min(point for point in round_.scored if point > done))
-            state, done = stage.run(state, steps, rate, pseudo, report, self.checkpoints.due)
+            state, done = stage.run(
+                state, steps, rate, pseudo, report, self.checkpoints.due, len(round_.stage_steps)
+            )
             done += round_.stage_steps.start
             if done in round_.scored:
                 self._log(round_, done, self._select(round_, done, state.params))
@@ -82,10 +79,13 @@ class Trainer:
                 self.checkpoints.save(done, state, pseudo if done < end else None)
         return state
 
-    def _pseudo_label(self, round_: Round, params: Params) -> PseudoLabels:
+    def _pseudo_label(self, round_: Round, params: Params) -> PseudoLabels | None:
+        stage = self.stages[round_.stage]
+        due = stage.sampler.due(round_.in_stage(round_.steps.start, round_.steps.stop))
+        if not len(due):
+            return None
         log.info(f"Round {round_.number}: pseudo-labelling the pool sentences that it will use.")
-        steps = round_.in_stage(round_.steps.start, round_.steps.stop)
-        pseudo = self.stages[round_.stage].pseudo_label(params, steps)
+        pseudo = stage.pseudo_label(params, due)
         log.info(f"Found {pseudo.entity_count():,} entities in {len(pseudo.examples):,} sentences.")
         if not pseudo.entity_count():
             log.warning(

@@ -1,33 +1,74 @@
 """`train`: from settings to a result. The command line, notebooks and tests all call it."""
 
+import itertools
 import time
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mixcct_jax.config import Config, default_workdir
 from mixcct_jax.messages import log
 from mixcct_jax.training.inputs import data_digests, read_gold, read_pool
+from mixcct_jax.training.reuse import earlier_run
 from mixcct_jax.training.workdir import Workdir
 from mixcct_jax.validation import validate
 
+if TYPE_CHECKING:
+    from mixcct_jax.training.methods import Method
 
-def train(config: Config, workdir: str | Path | None = None) -> dict[str, Any]:
-    """Trains a tagger in `workdir`, or resumes there, and returns the content of `result.json`."""
+
+def train(
+    config: Config, workdir: str | Path | None = None, method: "Method | None" = None
+) -> dict[str, Any]:
+    """Trains a tagger in `workdir`, or resumes there, and returns the content of `result.json`.
+
+    A `method` of your own takes the place of the one that the settings name.
+    """
     started = time.monotonic()
-    config = validate(config)
+    config = validate(config, method.name if method else None)
     folder = Workdir(default_workdir(config) if workdir is None else Path(workdir))
     digests = data_digests(config)
     folder.check_same_run(config, digests)
     if folder.result() is None:
-        gold = read_gold(config.data, config.seed)
-        folder.create()
-        pool = read_pool(config, gold, folder.pool)
-        # Imported here, so that a mistake in the data is reported without the wait for JAX.
-        from mixcct_jax.training.job import Job
-
-        Job(config, gold, pool, folder).run(digests, started)
+        _train(config, folder, method, digests, started)
     else:
         log.info(f"The run in {folder.path} is finished already.")
     result = folder.result()
     assert result is not None
     return result
+
+
+def _train(
+    config: Config, workdir: Workdir, own: "Method | None", digests: dict[str, str], started: float
+) -> None:
+    gold = read_gold(config.data, config.seed)
+    earlier = None if workdir.supervised.exists() else earlier_run(config, digests)
+    workdir.create()
+    pool = read_pool(config, gold, workdir.pool)
+
+    # Imported here, so that a mistake in the data is reported without the wait for JAX.
+    from mixcct_jax.encoder import Encoder
+    from mixcct_jax.seqmix.generate import SeqMix, load_lexicon
+    from mixcct_jax.training import overview
+    from mixcct_jax.training.job import Job
+    from mixcct_jax.training.methods import METHODS
+
+    method, encoder = own or METHODS[str(config.method)], Encoder(config.model, workdir.model)
+    overview.describe_setup(config, gold)
+    overview.describe_pool(config, pool, method, encoder.mix_layers)
+    synthetic = workdir.synthetic() if workdir.has_progress() else []
+    if config.seqmix.variant != "none" and not workdir.has_progress():
+        text = itertools.chain(gold.train, pool or ())
+        outcome = SeqMix(
+            config.seqmix, load_lexicon(encoder, text), config.model.precision
+        ).generate(gold.train, [config.seed])
+        synthetic = [mixed.sentence for mixed in outcome.accepted]
+    Job(
+        config=config,
+        method=method,
+        encoder=encoder,
+        gold=gold,
+        workdir=workdir,
+        pool=pool,
+        synthetic=synthetic,
+        earlier=earlier,
+    ).run(digests, started)

@@ -28,20 +28,24 @@ class Schedule:
     pretrain_steps: int
     rounds: int
     round_steps: int
+    lead_steps: int = 0  # More for the first round, in place of a supervised stage.
 
     @classmethod
-    def derive(cls, config: Config, gold: int) -> "Schedule":
+    def derive(cls, config: Config, gold: int, supervised_start: bool = True) -> "Schedule":
         """The schedule that the settings give, and that `gold` examples call for where silent."""
         train = config.train
         pretrain = train.pretrain_steps or max(10 * math.ceil(gold / pretrain_batch(train)), 500)
         if config.method == "supervised":
             return cls(pretrain, 0, 0)
         epoch = max(math.ceil(gold / train.batch_size), 250)
-        return cls(pretrain, train.rounds, train.round_steps or EPOCHS_PER_ROUND * epoch)
+        round_steps = train.round_steps or EPOCHS_PER_ROUND * epoch
+        if supervised_start:
+            return cls(pretrain, train.rounds, round_steps)
+        return cls(0, train.rounds, round_steps, lead_steps=pretrain)
 
     @property
     def joint_steps(self) -> int:
-        return self.rounds * self.round_steps
+        return self.lead_steps + self.rounds * self.round_steps
 
     def plan(self, config: TrainConfig, gold: int, dev: int) -> list[Round]:
         def scored(steps: range, epoch: float, batch: int) -> tuple[int, ...]:
@@ -53,10 +57,11 @@ class Schedule:
             return (*(range(first, steps.stop, every) if dev else ()), steps.stop)
 
         steps, batch = range(self.pretrain_steps), pretrain_batch(config)
-        rounds = [Round("supervised", 0, steps, steps, scored(steps, gold / batch, batch))]
+        start = Round("supervised", 0, steps, steps, scored(steps, gold / batch, batch))
+        rounds = [start] if steps else []
         joint = range(steps.stop, steps.stop + self.joint_steps)
         for number in range(1, self.rounds + 1):
-            steps = range(steps.stop, steps.stop + self.round_steps)
+            steps = range(steps.stop, joint.start + self.lead_steps + number * self.round_steps)
             points = scored(steps, self.round_steps / EPOCHS_PER_ROUND, config.batch_size)
             rounds.append(Round("joint", number, steps, joint, points))
         return rounds

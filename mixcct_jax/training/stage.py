@@ -1,16 +1,17 @@
 """A stage of training, and the loop that runs its steps. No files or scores are known here."""
 
 import functools
+import math
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 import optax
 
-from mixcct_jax.batches.draw import Sampler
+from mixcct_jax.batches.draw import Draw, Sampler
 from mixcct_jax.batches.labels import PseudoLabels
 from mixcct_jax.batches.pack import Packer
 from mixcct_jax.batches.shapes import Shape, fit_ladder
@@ -19,7 +20,7 @@ from mixcct_jax.errors import InputError
 from mixcct_jax.model import devices
 from mixcct_jax.model.inference import word_probabilities
 from mixcct_jax.model.network import Network, Params
-from mixcct_jax.training.step import State, Terms, compile_step, make_optimizer
+from mixcct_jax.training.step import Loss, State, Terms, compile_step, make_optimizer
 
 SAMPLED_STEPS = 512  # The draws that the shapes are fitted to.
 
@@ -38,26 +39,40 @@ class Stage:
 
     network: Network
     sampler: Sampler
+    loss: Loss
     config: Config
     padding: int
+    _steps: dict[int | None, devices.Parallel] = field(default_factory=dict, init=False)
 
     @functools.cached_property
     def packer(self) -> Packer:
-        return Packer(self.config.loss.align, devices.count(), self.padding)
+        return Packer(self.config.loss.align, devices.count(), self.padding, self.network.classes)
 
     @functools.cached_property
-    def step(self) -> devices.Parallel:
-        return compile_step(self.network, self.config.loss, make_optimizer(self.config.train))
+    def _sample(self) -> list[Draw]:
+        return [self.sampler.draw(step) for step in range(32)]
+
+    @functools.cached_property
+    def mixed_share(self) -> float:
+        """The blocks that mixed rows pass in an average step, in encoder depths."""
+        depth = self.network.size.num_hidden_layers
+        passed = [sum(1 - k / depth for k in self._mix_layers(draw)) for draw in self._sample]
+        return float(np.mean(passed))
 
     @property
-    def mixed_share(self) -> float:
-        """The blocks that mixed rows pass, in encoder depths."""
-        return sum(1 - k / self.network.size.num_hidden_layers for k in self.network.mix_layers)
+    def programs_per_shape(self) -> int:
+        """Each mix layer that a method draws is compiled on its own."""
+        return len({draw.mix_layer for draw in self._sample})
 
     @functools.cached_property
     def ladder(self) -> list[Shape]:
         sample = [self.packer.loads(self.sampler.draw(step)) for step in range(SAMPLED_STEPS)]
-        return fit_ladder(sample, self.config.train.shapes, self.mixed_share)
+        shapes = math.ceil(self.config.train.shapes / self.programs_per_shape)
+        return fit_ladder(sample, shapes, self.mixed_share)
+
+    @property
+    def compile_seconds(self) -> float:
+        return sum(step.compile_seconds for step in self._steps.values())
 
     def start(self, params: Params, adam: dict[str, Any] | None = None) -> State:
         """A copy of `params` with random weights for missing heads, and fresh or saved moments."""
@@ -66,9 +81,8 @@ class Stage:
         zeros = jax.tree.map(lambda moment: np.zeros(moment.shape, moment.dtype), shapes)
         return devices.replicate(State(params, optax.tree.set(zeros, **adam or {})))
 
-    def pseudo_label(self, params: Params, steps: range) -> PseudoLabels:
-        """Labels only the pool examples that these steps will draw."""
-        pool, due = self.sampler.pool, self.sampler.due(steps)
+    def pseudo_label(self, params: Params, due: np.ndarray) -> PseudoLabels:
+        pool = self.sampler.pool
         assert pool is not None
         examples = (pool[int(index)][0] for index in due)
         return PseudoLabels.collect(
@@ -83,8 +97,9 @@ class Stage:
         pseudo: PseudoLabels | None = None,
         report: Callable[[Report], None] = lambda report: None,
         pause: Callable[[], bool] = lambda: False,
+        total: int = 1,
     ) -> tuple[State, int]:
-        """Runs `steps`, or until `pause` says so. Returns the state and the steps now done.
+        """Runs `steps` of `total`, or until `pause` says so. Returns the state and steps done.
 
         The host stays one step ahead: it packs and queues a batch while the last one runs.
         """
@@ -102,9 +117,10 @@ class Stage:
 
         running = None
         for step in steps:
-            batches = self.packer.pack(self.sampler.draw(step, pseudo), ladder)
+            draw = self.sampler.draw(step, pseudo)
+            batches, update = self.packer.pack(draw, ladder, step / total), self._step(draw)
             seed_and_step = np.array([*self.sampler.seed, step], np.uint32)
-            state, terms = self.step(state, batches, seed_and_step, np.float32(rate(step)))
+            state, terms = update(state, batches, seed_and_step, np.float32(rate(step)))
             if running:
                 finish(*running)
             running = step, terms
@@ -114,10 +130,27 @@ class Stage:
         finish(*running)
         return state, running[0] + 1
 
+    def _step(self, draw: Draw) -> devices.Parallel:
+        if draw.mix_layer not in self._steps:
+            network = self.network.clone(mix_layers=self._mix_layers(draw))
+            optimizer = make_optimizer(self.config.train)
+            self._steps[draw.mix_layer] = compile_step(
+                network, self.loss, self.config.loss, optimizer
+            )
+        return self._steps[draw.mix_layer]
+
+    def _mix_layers(self, draw: Draw) -> tuple[int, ...]:
+        layers = self.network.mix_layers
+        if draw.pairs and not layers:
+            raise InputError('The method draws pairs. Give it mix_head="auxiliary" or "main".')
+        if draw.mix_layer not in (None, *layers):
+            raise InputError(f"The method draws mix_layer {draw.mix_layer}. Choose from {layers}.")
+        return layers if draw.mix_layer is None else (draw.mix_layer,)
+
     def _clock(self) -> Iterator[float]:
         """The time since the last reading, less any spent compiling."""
-        last = time.perf_counter() - self.step.compile_seconds
+        last = time.perf_counter() - self.compile_seconds
         while True:
-            now = time.perf_counter() - self.step.compile_seconds
+            now = time.perf_counter() - self.compile_seconds
             yield now - last
             last = now

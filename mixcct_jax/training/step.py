@@ -1,6 +1,7 @@
-"""One update of Mixup-CCT. A network without mix layers makes it a supervised update."""
+"""One update, and the loss of Mixup-CCT. The other methods' losses are in `methods`."""
 
 import functools
+from collections.abc import Callable
 from typing import NamedTuple
 
 import jax
@@ -11,10 +12,11 @@ from mixcct_jax.batches.pack import Batch
 from mixcct_jax.config import LossConfig, TrainConfig
 from mixcct_jax.model.bert import gather
 from mixcct_jax.model.devices import AXIS, Parallel, sum_over_devices
-from mixcct_jax.model.network import Network, Params
+from mixcct_jax.model.network import LogProbabilities, Network, Params
 from mixcct_jax.training.losses import focal_loss, squared_error
 
 Terms = dict[str, jax.Array]
+Loss = Callable[[LogProbabilities, Batch, LossConfig], Terms]
 
 
 class State(NamedTuple):
@@ -22,22 +24,29 @@ class State(NamedTuple):
     optimizer: optax.OptState
 
 
-def loss_terms(
-    params: Params, batch: Batch, key: jax.Array, network: Network, config: LossConfig
-) -> tuple[jax.Array, Terms]:
+def mixcct_loss(out: LogProbabilities, batch: Batch, config: LossConfig) -> Terms:
     """L_s + L_w + L_u on one device's share."""
-    out = network.log_probabilities(params, batch.rows, batch.mix, key)
     strong = focal_loss(batch.targets, out.main, config.strong_gamma)
 
     # The main head's view of the dominant side is a target: nothing learns through it.
     q = jax.lax.stop_gradient(jnp.exp(gather(out.main_without_dropout, batch.mix.a)))
     weak = consistency = jnp.zeros(())
-    for log_p in out.auxiliary:
+    for log_p in out.mixed:
         weak += focal_loss(batch.mixed_targets, log_p, config.weak_gamma)
         consistency += squared_error(q, jnp.exp(log_p), batch.consistency_weights)
 
     loss = strong + config.weak_weight * weak + config.consistency_weight * consistency
-    return loss, {"loss": loss, "strong": strong, "weak": weak, "consistency": consistency}
+    return {"loss": loss, "strong": strong, "weak": weak, "consistency": consistency}
+
+
+def gradient(
+    params: Params, batch: Batch, key: jax.Array, network: Network, loss: Loss, config: LossConfig
+) -> tuple[Params, Terms]:
+    def total(params: Params) -> tuple[jax.Array, Terms]:
+        terms = loss(network.log_probabilities(params, batch.rows, batch.mix, key), batch, config)
+        return terms["loss"], terms
+
+    return jax.grad(total, has_aux=True)(params)
 
 
 def train_step(
@@ -47,11 +56,11 @@ def train_step(
     rate: jax.Array,
     *,
     network: Network,
+    loss: Loss,
     config: LossConfig,
     optimizer: optax.GradientTransformation,
 ) -> tuple[State, Terms]:
-    key = dropout_key(seed_and_step)
-    grads, terms = jax.grad(loss_terms, has_aux=True)(state.params, batch, key, network, config)
+    grads, terms = gradient(state.params, batch, dropout_key(seed_and_step), network, loss, config)
     grads, terms = sum_over_devices((grads, terms))
     updates, moments = optimizer.update(grads, state.optimizer, state.params)
     params = jax.tree.map(lambda param, update: param - rate * update, state.params, updates)
@@ -81,7 +90,9 @@ def make_optimizer(config: TrainConfig) -> optax.GradientTransformation:
 
 
 def compile_step(
-    network: Network, config: LossConfig, optimizer: optax.GradientTransformation
+    network: Network, loss: Loss, config: LossConfig, optimizer: optax.GradientTransformation
 ) -> Parallel:
-    step = functools.partial(train_step, network=network, config=config, optimizer=optimizer)
+    step = functools.partial(
+        train_step, network=network, loss=loss, config=config, optimizer=optimizer
+    )
     return Parallel(step, updates=True)

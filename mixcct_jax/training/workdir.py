@@ -3,36 +3,38 @@
 import dataclasses
 import json
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
-from mixcct_jax.config import MAY_CHANGE, Config, flag, flatten
+from mixcct_jax.config import DATA_FILES, MAY_CHANGE, Config, flag, flatten
 from mixcct_jax.errors import InputError
 from mixcct_jax.storage import atomically, check_version, read_json, stamp, write_json
+from mixcct_jax.text.read import read_labelled
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.write import write_jsonl
 from mixcct_jax.training.schedule import Schedule
 
-# A file may move, so it is compared by its content.
-_FILES = ("data.train", "data.dev", "data.test", "data.unlabeled", "data.dictionary")
 _OUTPUTS = (
-    *("model", "supervised", "checkpoints", "result.json", "metrics.jsonl", "curves.png"),
-    *("train.jsonl", "dev.jsonl", "test_predictions.jsonl"),
+    *("model", "supervised", "checkpoints", "rounds", "result.json", "metrics.jsonl", "curves.png"),
+    *("train.jsonl", "dev.jsonl", "synthetic.jsonl", "test_predictions.jsonl"),
 )
 
 
 class Workdir:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, command: Literal["train", "active"] = "train") -> None:
         self.path = path
         self.model = path / "model"
         self.supervised = path / "supervised"
         self.checkpoints = path / "checkpoints"
+        self.rounds = path / "rounds"  # Of the labelling loop.
         self.pool = path / "pool"
         self.curves = path / "curves.png"
+        self._command = command
         self._run = path / "run.json"
         self._result = path / "result.json"
         self._metrics = path / "metrics.jsonl"
+        self._synthetic = path / "synthetic.jsonl"
 
     def create(self) -> None:
         try:
@@ -43,42 +45,60 @@ class Workdir:
                 f"{self.path} cannot be a work folder ({error.strerror}). Name another --workdir."
             ) from error
 
+    def has_begun(self) -> bool:
+        return self._run.exists()
+
     def has_progress(self) -> bool:
         """Until it has, a failed start leaves nothing in the way of corrected settings."""
         saved = self.model, self.supervised, self._result
-        return any(path.exists() for path in saved) or any(self.checkpoints.glob("*"))
+        return (
+            any(path.exists() for path in saved)
+            or any(self.checkpoints.glob("*"))
+            or any(Workdir(member).has_progress() for member in self.rounds.glob("*/member-*"))
+        )
 
     def check_same_run(self, config: Config, digests: dict[str, str]) -> None:
-        if not self._run.exists() and (taken := [n for n in _OUTPUTS if (self.path / n).exists()]):
+        if not self.has_begun() and (taken := [n for n in _OUTPUTS if (self.path / n).exists()]):
             raise InputError(
                 f"{self.path} holds files of something else, which a run would overwrite: "
                 f"{', '.join(taken)}. Name another --workdir."
             )
         if not self.has_progress():
             return
-        run = self._read_run()
-        before = flatten(Config()) | run["settings"]  # A setting added since had its default.
-        changes = [
-            f"{flag(name)} was {json.dumps(before[name])} and is {json.dumps(value)}"
-            for name, value in flatten(config).items()
-            if name not in (*MAY_CHANGE, *_FILES) and json.dumps(before[name]) != json.dumps(value)
-        ]
-        changes += [
-            f"the content of {flag(name)} differs"
-            for name in _FILES
-            if run["digests"].get(name) != digests.get(name)
-        ]
+        # A file may move, so it is compared by its content.
+        settings = {n: v for n, v in flatten(config).items() if n not in (*MAY_CHANGE, *DATA_FILES)}
+        changes = self.changes(settings, {name: digests.get(name) for name in DATA_FILES})
+        if (command := self._read_run()["command"]) != self._command:
+            changes = [f"it was made by `mixcct {command}`"]
         if changes:
             raise InputError(
                 f"{self.path} holds another run: {'; '.join(changes)}. "
                 "Name a new --workdir, or delete that folder to start again."
             )
 
-    def begin(self, config: Config, digests: dict[str, str], schedule: Schedule) -> None:
-        run = {
+    def changes(self, settings: dict[str, Any], digests: dict[str, str | None]) -> list[str]:
+        """How these settings and files differ from those of the run here."""
+        run = self._read_run()
+        before = flatten(Config()) | run["settings"]  # A setting added since had its default.
+        changed = [
+            f"{flag(name)} was {json.dumps(before[name])} and is {json.dumps(value)}"
+            for name, value in settings.items()
+            if json.dumps(before[name]) != json.dumps(value)
+        ]
+        return changed + [
+            f"the content of {flag(name)} differs"
+            for name, digest in digests.items()
+            if run["digests"].get(name) != digest
+        ]
+
+    def begin(
+        self, config: Config, digests: dict[str, str], schedule: Schedule | None = None
+    ) -> None:
+        run: dict[str, Any] = {
+            "command": self._command,
             "settings": flatten(config),
             "digests": digests,
-            "schedule": dataclasses.asdict(schedule),
+            "schedule": schedule and dataclasses.asdict(schedule),
             "resumed_at": [],
         }
         write_json(self._run, stamp("run", run))
@@ -89,13 +109,14 @@ class Workdir:
     def resumed_at(self) -> list[int]:
         return self._read_run()["resumed_at"]
 
-    def rewind(self, step: int) -> None:
-        """Notes a resume, and drops the metrics of the steps that will be taken again."""
+    def note_resume(self, step: int) -> None:
         if step:
             write_json(self._run, self._read_run() | {"resumed_at": [*self.resumed_at(), step]})
-        kept = [line for line in self.metrics() if line["step"] <= step]
-        with atomically(self._metrics) as partial:
-            partial.write_text("".join(json.dumps(line) + "\n" for line in kept))
+
+    def rewind(self, step: int) -> None:
+        """Notes a resume, and drops the metrics of the steps that will be taken again."""
+        self.note_resume(step)
+        self.write_metrics([line for line in self.metrics() if line["step"] <= step])
 
     def log(self, line: dict[str, Any]) -> None:
         with self._metrics.open("a") as metrics:
@@ -104,6 +125,23 @@ class Workdir:
     def metrics(self) -> list[dict[str, Any]]:
         text = self._metrics.read_text() if self._metrics.exists() else ""
         return [json.loads(line) for line in text.split("\n")[:-1]]  # A kill can tear the last.
+
+    def write_metrics(self, lines: Iterable[dict[str, Any]]) -> None:
+        with atomically(self._metrics) as partial:
+            partial.write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+    def write_gold(
+        self, train: Sequence[Sentence], dev: Sequence[Sentence], synthetic: Sequence[Sentence]
+    ) -> None:
+        self.write_sentences("train.jsonl", train)
+        self.write_sentences("dev.jsonl", dev)
+        if synthetic:
+            self.write_sentences(self._synthetic.name, synthetic)
+        else:
+            self._synthetic.unlink(missing_ok=True)  # A start that failed may have left some.
+
+    def synthetic(self) -> list[Sentence]:
+        return read_labelled(self._synthetic) if self._synthetic.exists() else []
 
     def write_sentences(self, name: str, sentences: Iterable[Sentence]) -> None:
         with atomically(self.path / name) as partial, partial.open("w", encoding="utf-8") as stream:

@@ -6,6 +6,7 @@ import pytest
 from mixcct_jax.batches.draw import Sampler
 from mixcct_jax.batches.labels import PseudoLabels, on_every_piece
 from mixcct_jax.batches.pieces import Example
+from mixcct_jax.training.methods import MIXCCT
 
 
 def numbered(count):
@@ -18,6 +19,7 @@ def number(sentence):
 
 
 JOINT = Sampler(
+    compose=MIXCCT.draw,
     gold=numbered(10),
     pool=numbered(40),
     matched=np.arange(0, 40, 4),
@@ -47,7 +49,7 @@ def test_each_pass_takes_every_sentence_once_in_a_new_order():
 
 
 def test_partners_are_other_sentences_with_a_match():
-    steps = np.array([JOINT.pairs(step) for step in range(200)])
+    steps = np.array([summary(JOINT.draw(step))[1] for step in range(200)])
     assert set(steps[..., 1].ravel()) == set(JOINT.matched)
     assert not any(set(pairs[:, 0]) & set(pairs[:, 1]) for pairs in steps)
 

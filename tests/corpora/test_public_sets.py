@@ -47,12 +47,15 @@ def gold(reference):
         ("bc5cdr-chem", "Chemical", [4560, 4581, 4797], [5203, 5347, 5385]),
         ("bc5cdr-disease", "Disease", [4560, 4581, 4797], [4182, 4246, 4424]),
         ("ncbi-disease", "Disease", [5424, 923, 940], [5134, 787, 960]),
+        ("conll2003", "LOC MISC ORG PER", [14041, 3250, 3453], [23499, 5942, 5648]),
     ],
 )
 def test_split_sizes(name, entity_type, sentences, entities):
     splits = [text_of(f"{name}:{part}") for part in ("train", "dev", "test")]
-    assert [len(split.strip().split("\n\n")) for split in splits] == sentences
-    assert [split.count(f"\tB-{entity_type}\n") for split in splits] == entities
+    blocks = [split.strip().split("\n\n") for split in splits]
+    assert [sum("-DOCSTART-" not in block for block in split) for split in blocks] == sentences
+    starts = [f"\tB-{name}\n" for name in entity_type.split()]
+    assert [sum(map(split.count, starts)) for split in splits] == entities
 
 
 def test_run_together_words_are_split_at_aspect_terms():

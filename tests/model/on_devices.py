@@ -13,7 +13,7 @@ from mixcct_jax import LossConfig
 from mixcct_jax.batches.shapes import Shape
 from mixcct_jax.model import devices
 from mixcct_jax.model.layers import Dropout
-from mixcct_jax.training.step import State, compile_step, dropout_key
+from mixcct_jax.training.step import State, compile_step, dropout_key, mixcct_loss
 from tests import tiny
 
 # Neither fills four devices evenly, and the second leaves some with nothing at all.
@@ -23,7 +23,7 @@ SHAPE = Shape(32, 8, 4)
 
 def step_with(network):
     """Plain descent at rate one, because Adam would hide a gradient of the wrong size."""
-    step = compile_step(network, LossConfig(), optax.identity())
+    step = compile_step(network, mixcct_loss, LossConfig(), optax.identity())
 
     def run(batches, number=0):
         state = devices.replicate(State(tiny.params(), optax.EmptyState()))

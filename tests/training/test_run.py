@@ -56,8 +56,9 @@ def test_the_work_folder_holds_metrics_curves_and_one_checkpoint(trained):
         *[(2, 50), (2, 60), (2, 61)],
     ]
     for line in lines:
-        assert line["loss"] == pytest.approx(line["strong"] + line["weak"] + line["consistency"])
-        assert (line["weak"] > 0) == (line["consistency"] > 0) == (line["stage"] == "joint")
+        weak, consistency = line.get("weak", 0), line.get("consistency", 0)
+        assert line["loss"] == pytest.approx(line["strong"] + weak + consistency)
+        assert (weak > 0) == (consistency > 0) == (line["stage"] == "joint")
         assert line["seconds_per_step"] > 0 and line["learning_rate"] > 0
     assert [path.name for path in (trained / "checkpoints").iterdir()] == ["61"]
     assert (trained / "curves.png").read_bytes().startswith(b"\x89PNG")
@@ -78,9 +79,10 @@ def test_a_resumed_run_has_the_same_bits_and_repeats_no_work(toy, trained, tmp_p
         taken.extend(range(steps.start, done))
         return state, done
 
-    def counted_label(self, params, steps):
-        labelled.append(steps)
-        return label(self, params, steps)
+    def counted_label(self, params, due):
+        rounds = [self.sampler.due(steps).tolist() for steps in (range(18), range(18, 36))]
+        labelled.append(rounds.index(due.tolist()))
+        return label(self, params, due)
 
     def save_and_die(self, step, *rest):
         if step in stops:
@@ -99,7 +101,7 @@ def test_a_resumed_run_has_the_same_bits_and_repeats_no_work(toy, trained, tmp_p
     result = train(config, tmp_path)
 
     assert taken == [*range(25), *range(36)]
-    assert labelled == [range(18), range(18, 36)]
+    assert labelled == [0, 1]
     assert result == train(toy, trained) | {"resumed_at": stops}
     assert_same_run(tmp_path, trained)
 
@@ -159,11 +161,11 @@ def test_rounds_start_from_the_best_supervised_model_and_its_labels(toy, tmp_pat
     )
     pack = Packer.pack
 
-    def stop_at_pairs(self, draw, ladder):
+    def stop_at_pairs(self, draw, *rest):
         packed.extend(a for a, _ in draw.pairs)
         if packed:
             raise KilledError
-        return pack(self, draw, ladder)
+        return pack(self, draw, *rest)
 
     monkeypatch.setattr(Packer, "pack", stop_at_pairs)
     with pytest.raises(KilledError):

@@ -7,8 +7,12 @@ import pytest
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from mixcct_jax import LossConfig, TrainConfig
+from mixcct_jax.batches.draw import Draw
 from mixcct_jax.batches.shapes import Shape
-from mixcct_jax.training.step import loss_terms, make_optimizer
+from mixcct_jax.model.layers import Dense
+from mixcct_jax.training import step
+from mixcct_jax.training.methods import METHODS
+from mixcct_jax.training.step import make_optimizer
 from tests import reference, tiny
 
 # Unequal weights and exponents, so that a swapped pair would show.
@@ -18,32 +22,52 @@ KEY = jax.random.key(0)
 
 
 @functools.cache
-def gradient_function(network=tiny.NETWORK):
-    terms = functools.partial(loss_terms, network=network, config=LossConfig(**UNEVEN))
-    return jax.jit(jax.grad(terms, has_aux=True))
+def gradient_function(network, loss):
+    config = LossConfig(**UNEVEN)
+    return jax.jit(functools.partial(step.gradient, network=network, loss=loss, config=config))
 
 
-def gradient(batch, network=tiny.NETWORK):
-    return jax.device_get(gradient_function(network)(tiny.params(), batch, KEY))
+def gradient(batch, network=tiny.NETWORK, loss=step.mixcct_loss):
+    return jax.device_get(gradient_function(network, loss)(tiny.params(network), batch, KEY))
 
 
-@pytest.mark.parametrize("align", ["position", "word"])
-def test_losses_and_gradients_equal_the_plain_reference(align):
-    draw, config = tiny.draw(), LossConfig(align=align, **UNEVEN)
+def case(method):
+    """A draw of the method's form, and its network."""
+    draw = tiny.draw()
+    pseudo, weak = zip(*draw.pairs, strict=True)
+    on_gold = Draw(draw.gold, list(zip(draw.gold, weak, strict=False)), draw.lam)
+    plain = tiny.NETWORK.clone(mix_layers=())
+    return {
+        "supervised": (Draw(draw.gold), plain),
+        "self-training": (Draw(draw.gold, unmixed=pseudo), plain),
+        "mixup": (on_gold, plain.clone(mix_layers=(1,), auxiliary_heads=False)),
+        "mixcct-conference": (on_gold, tiny.NETWORK),
+        "mixcct": (draw, tiny.NETWORK),
+    }[method]
+
+
+@pytest.mark.parametrize(
+    ("method", "align"),
+    [(method, "position") for method in METHODS] + [("mixcct", "word"), ("mixup", "word")],
+)
+def test_losses_and_gradients_equal_the_plain_reference(method, align):
+    (draw, network), config = case(method), LossConfig(align=align, **UNEVEN)
     [batch] = tiny.pack(draw, align, shape=SHAPE)
     assert max(len(set(row) - {-1}) for row in batch.rows.segments) > 1, "nothing was packed"
-    grads, terms = gradient(batch)
+    grads, terms = gradient(batch._replace(progress=0.06), network, METHODS[method].loss)
 
-    params = jax.tree.map(np.float64, tiny.params())
-    assert terms == pytest.approx(reference.losses(params, tiny.NETWORK, draw, config), rel=1e-5)
+    params = jax.tree.map(np.float64, tiny.params(network))
+    q = draw.pairs and reference.main_predictions(params, tiny.SIZE, [a for a, _ in draw.pairs])
+    expected = functools.partial(
+        reference.METHODS[method], network=network, draw=draw, config=config, q=q, progress=0.06
+    )
+    assert terms == pytest.approx(expected(params), rel=1e-5)
 
     # Each tensor's slope, by central differences, along its gradient and a random direction.
-    q = reference.main_predictions(params, tiny.SIZE, [a for a, _ in draw.pairs])
     flat, rng = flatten_dict(params), np.random.default_rng(0)
 
     def loss_at(name, value):
-        moved = unflatten_dict(flat | {name: value})
-        return reference.losses(moved, tiny.NETWORK, draw, config, q)["loss"]
+        return expected(unflatten_dict(flat | {name: value}))["loss"]
 
     for name, grad in flatten_dict(grads).items():
         for direction in (np.float64(grad), rng.normal(size=grad.shape)):
@@ -51,6 +75,17 @@ def test_losses_and_gradients_equal_the_plain_reference(align):
             ahead, behind = (loss_at(name, flat[name] + d * unit) for d in (1e-5, -1e-5))
             error = (ahead - behind) / 2e-5 - np.sum(grad * unit)
             assert abs(error) < 1e-4 * np.linalg.norm(grad), name
+
+
+@pytest.mark.parametrize(
+    ("progress", "ramp"), [(0, 0.006738), (0.05, 0.286505), (0.1, 1), (0.9, 1)]
+)
+def test_the_conference_version_ramps_up_over_a_tenth_of_its_steps(progress, ramp):
+    [batch] = tiny.pack(case("mixcct-conference")[0], shape=SHAPE)
+    batch = batch._replace(progress=float(progress))
+    _, terms = gradient(batch, loss=METHODS["mixcct-conference"].loss)
+    auxiliary = 0.5 * terms["weak"] + 7 * terms["consistency"]
+    assert (terms["loss"] - terms["strong"]) / auxiliary == pytest.approx(ramp, rel=1e-3)
 
 
 def test_mixed_losses_train_everything_but_the_main_head():
@@ -93,6 +128,17 @@ def test_bfloat16_products_give_nearly_the_float32_gradient():
     for a, b in zip(jax.tree.leaves(exact), jax.tree.leaves(rounded), strict=True):
         assert b.dtype == np.float32
         assert 0 < np.linalg.norm(a - b) < 0.05 * np.linalg.norm(a)
+
+
+def test_bfloat16_products_have_row_major_operands_on_a_cpu():
+    """XLA would widen any other to float32, and the backward pass would take twice as long."""
+    dense, x = Dense(96, bfloat16=True), np.ones((40, 64), np.float32)
+    params = dense.init(KEY, x)
+    slopes = jax.jit(jax.grad(lambda *inputs: (dense.apply(*inputs) ** 2).sum(), (0, 1)))
+    lowered = slopes.trace(params, x).lower(lowering_platforms=("cpu",)).as_text()
+    assert lowered.count("LayoutConstraint") == 2
+    lowered = slopes.trace(params, x).lower(lowering_platforms=("cuda",)).as_text()
+    assert "LayoutConstraint" not in lowered
 
 
 def test_weight_decay_spares_biases_and_norms():

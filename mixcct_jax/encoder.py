@@ -1,8 +1,11 @@
 """What `--model.encoder` names: a pretrained BERT, or an earlier model to continue from."""
 
+import functools
 import math
 from collections.abc import Sequence
 from pathlib import Path
+
+import numpy as np
 
 from mixcct_jax.batches.pieces import Splitter
 from mixcct_jax.config import ModelConfig
@@ -11,6 +14,7 @@ from mixcct_jax.messages import log
 from mixcct_jax.model import sources
 from mixcct_jax.model.bert import BertSize
 from mixcct_jax.model.network import Params
+from mixcct_jax.model.pretrained import Pretrained
 from mixcct_jax.model.weights import read_encoder
 from mixcct_jax.tagger import find_model, read_description, read_saved_splitter, read_weights
 
@@ -18,10 +22,10 @@ from mixcct_jax.tagger import find_model, read_description, read_saved_splitter,
 class Encoder:
     """Reads the size at once, to check the settings against it, and the rest on request."""
 
-    def __init__(self, config: ModelConfig, own: Path) -> None:
+    def __init__(self, config: ModelConfig, own: Path | None = None) -> None:
         """`own` is the run's model. Once it exists, the run needs the original no more."""
         self._config = config
-        self._folder = find_model(own) or find_model(config.encoder)
+        self._folder = (own and find_model(own)) or find_model(config.encoder)
         if self._folder:
             self.size = BertSize(**read_description(self._folder)["encoder"])
         else:
@@ -35,6 +39,7 @@ class Encoder:
         scaled = {math.ceil(layer * depth / 12) for layer in (7, 9, 12)}
         self.mix_layers = tuple(sorted(config.mix_layers or scaled))
 
+    @functools.cached_property
     def splitter(self) -> Splitter:
         max_length = min(self._config.max_length, self.size.max_position_embeddings)
         if not self._folder:
@@ -49,11 +54,17 @@ class Encoder:
                 )
             splitter = read_saved_splitter(self._folder, max_length)
         if splitter.tokenizer.get_vocab_size() > self.size.vocab_size:
-            raise InputError(
-                f"The tokenizer of {self._config.encoder} has more pieces than its "
-                f"{self.size.vocab_size} embeddings. {sources.REMEDY}"
+            raise Pretrained(self._config.encoder).error(
+                f"has more pieces than its {self.size.vocab_size} embeddings."
             )
         return splitter
+
+    def piece_embeddings(self) -> np.ndarray:
+        """The input table [pieces, D], as it is before this run's training."""
+        name = self._config.encoder
+        folder = find_model(name)
+        encoder = read_weights(folder)["encoder"] if folder else read_encoder(name, self.size)
+        return encoder["embeddings"]["pieces"]
 
     def params(self, labels: Sequence[str]) -> Params:
         """The first weights. An earlier model gives its head too, if that fits."""

@@ -1,0 +1,41 @@
+"""`mixcct active`: simulate the labelling loop, and print each round's scores."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import rich.box
+import rich.console
+import rich.table
+
+import mixcct_jax
+from mixcct_jax.cli.settings import read_settings, show_next_steps
+from mixcct_jax.config import default_workdir
+from mixcct_jax.corpora.catalog import corpus_of
+from mixcct_jax.validation import validate
+
+SUMMARY = "Simulate active learning on a labelled set, whose labels are revealed round by round."
+
+
+def run(arguments: Sequence[str]) -> None:
+    config, workdir = read_settings("active", arguments, SUMMARY, "conll2003_seqmix")
+    config = validate(config, has_pool=True)
+    workdir = workdir or default_workdir(config, "-active")
+    print_rounds(mixcct_jax.active_learning(config, workdir))
+    corpus = corpus_of(config.data.train or "")
+    if corpus and corpus.published_active:
+        print(corpus.published_active)
+    show_next_steps(workdir)
+
+
+def print_rounds(result: dict[str, Any]) -> None:
+    counts = ("round", "sentences", "words", "synthetic")
+    parts = [part for part in ("dev", "test") if result[part]]
+    table = rich.table.Table(box=rich.box.SIMPLE_HEAD)
+    for heading in (*counts, *(f"{part} F1" for part in parts)):
+        table.add_column(heading, justify="right")
+    for round_ in result["rounds"]:
+        scores = (f"{100 * round_[part]['f1']:.1f}" for part in parts)
+        table.add_row(*(f"{round_[name]:,}" for name in counts), *scores)
+    rich.console.Console().print(table)
+    print("Each round kept its last weights, so no score chose a model.")
+    print(f"Scores: {result['scoring']}." if parts else "Nothing was scored.")

@@ -1,0 +1,128 @@
+"""`mixcct suggest`: print the sentences most worth labelling."""
+
+import sys
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+import tyro
+
+from mixcct_jax.config import Policy, Precision
+from mixcct_jax.corpora.catalog import except_built_in, resolve
+from mixcct_jax.errors import InputError
+from mixcct_jax.messages import log
+from mixcct_jax.text.dictionary import Dictionary, read_dictionary
+from mixcct_jax.text.read import read_text
+from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.write import to_record, write_conll, write_record
+
+# Where a work folder keeps the sentences that have labels.
+_LABELLED_FILES = ("train.jsonl", "dev.jsonl", "test_predictions.jsonl")
+
+
+def run(
+    model: str,
+    file: str,
+    /,
+    count: Annotated[int, tyro.conf.arg(aliases=["-n"])] = 20,
+    policy: Policy = "nte",
+    labelled: tuple[str, ...] = (),
+    committee: tuple[str, ...] = (),
+    dictionary_type: str | None = None,
+    to: Literal["jsonl", "conll"] = "jsonl",
+    encoding: str = "utf-8",
+    precision: Precision = "auto",
+    seed: int = 0,
+) -> None:
+    """Print the sentences most worth labelling, best first, with labels to correct.
+
+    Args:
+        model: A work folder or its model/. Before there is one, a dictionary or the word none.
+        file: The text to choose from: a file, a folder, or - for standard input.
+        count: How many sentences to print.
+        policy: Random, least confidence, normalised token entropy, or query by committee.
+        labelled: Files of sentences to skip. Those that the work folder knows are skipped anyway.
+        committee: For qbc, further models that were trained with other seeds.
+        dictionary_type: The type of dictionary terms that have none.
+        to: The format to print.
+        encoding: The text encoding of your files.
+        precision: The type of matrix products. Auto asks the hardware.
+        seed: Decides ties and random choices.
+    """
+    if count < 1 or seed < 0:
+        raise InputError(f"-n must be at least 1, and --seed at least 0, not {count} and {seed}.")
+    if [model, file, *labelled].count("-") > 1:
+        raise InputError("Only one input can come from standard input. Name files for the others.")
+    pool = read_text(resolve(file), except_built_in(encoding))
+    known = [s for name in labelled for s in read_text(resolve(name), except_built_in(encoding))]
+    from mixcct_jax.active import policies, suggest
+    from mixcct_jax.tagger import Tagger, find_model
+
+    rng, counts = np.random.default_rng(seed), Counter[str]()
+    chosen: Sequence[tuple[float | None, Sentence]]
+    if folder := find_model(model):
+        if (policy == "qbc") != bool(committee):
+            raise InputError(
+                "--policy qbc and --committee go together. The committee is one or more further "
+                "models, trained on the same files with another --seed."
+            )
+        taggers = [Tagger.load(name, precision) for name in (model, *committee)]
+        if len({tagger.labels for tagger in taggers}) > 1:
+            raise InputError("The committee's models have different types. Train all on one set.")
+        candidates = suggest.unlabelled(pool, known + _trained_on(folder, bool(labelled)), counts)
+        chosen = suggest.highest(policies.scored(policy, taggers, candidates, rng), count, rng)
+    else:
+        terms = _dictionary(model, dictionary_type, encoding)
+        log.info("With no model yet, the batch is chosen for variety, not by a policy.")
+        batch = suggest.first_batch(suggest.unlabelled(pool, known, counts), terms, count, rng)
+        if len(terms) and batch and not any(sentence.entities for sentence in batch):
+            log.warning("The dictionary matches nothing. Check its columns and its language.")
+        chosen = [(None, sentence) for sentence in batch]
+
+    if to == "conll":
+        write_conll((Sentence(s.text, s.offsets, s.entities) for _, s in chosen), sys.stdout)
+    else:
+        for score, sentence in chosen:
+            priority = {} if score is None else {"priority": round(score, 4)}
+            write_record(to_record(sentence) | priority, sys.stdout)
+    _report(len(chosen), count, counts)
+
+
+def _trained_on(model: Path, has_others: bool) -> list[Sentence]:
+    workdir = model.resolve().parent
+    if not (workdir / "run.json").is_file():
+        if not has_others:
+            log.warning(
+                f"{model} is outside its work folder, so it is unknown what is labelled already. "
+                "Name those files with --labelled."
+            )
+        return []
+    files = [workdir / name for name in _LABELLED_FILES if (workdir / name).is_file()]
+    return [sentence for file in files for sentence in read_text(file)]
+
+
+def _dictionary(name: str, default_type: str | None, encoding: str) -> Dictionary:
+    if name == "none":
+        return Dictionary({})
+    path = Path(resolve(name)).expanduser()
+    is_model_like = any((path / file).exists() for file in ("run.json", "config.json"))
+    if name != "-" and (is_model_like or not path.exists()):
+        raise InputError(
+            f"{name}: no trained model or dictionary here. Give a work folder of `mixcct train`, "
+            "a term list, or the word none."
+        )
+    return read_dictionary(
+        [path], types=None, default_type=default_type, encoding=except_built_in(encoding)
+    )
+
+
+def _report(chosen: int, wanted: int, counts: Counter[str]) -> None:
+    candidates = counts.pop("candidates", 0)
+    skipped = "; ".join(f"{number:,} {kind}" for kind, number in counts.items()) or "none"
+    log.info(f"Chose {chosen:,} of {candidates:,} sentences (skipped: {skipped}).")
+    if chosen < wanted:
+        log.warning(f"The text has only {chosen:,} new sentences that differ enough. Add more.")
+    if chosen:
+        log.info("Correct their labels, and add them to the --data.train of `mixcct train`.")
