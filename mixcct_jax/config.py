@@ -114,6 +114,10 @@ class TrainConfig:
     """Time between saves inside a stage. The end of each round is always saved."""
     shapes: int = 5
     """Batch shapes to fit to each stage. More waste less on padding, but each is compiled."""
+    accumulate: int = 1
+    """Parts that each device takes its share of a step in. It saves memory; the update is equal."""
+    remat: bool = False
+    """Recompute each block in the backward pass. It saves memory, and takes more time."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,6 +167,18 @@ class ActiveConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
+class HostsConfig:
+    """Several hosts that train together. Each runs the same command, in a shared work folder."""
+
+    coordinator: str | None = None
+    """auto on a TPU pod or in a Slurm job, or else host 0's ADDRESS:PORT."""
+    count: int | None = None
+    """The number of hosts, where there is no cluster to say."""
+    index: int | None = None
+    """This host's number, from 0, where there is no cluster to say."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Config:
     """Train a tagger. Run again, the same command resumes."""
 
@@ -178,6 +194,7 @@ class Config:
     train: TrainConfig = field(default_factory=TrainConfig)
     seqmix: SeqMixConfig = field(default_factory=SeqMixConfig)
     active: ActiveConfig = field(default_factory=ActiveConfig)
+    hosts: HostsConfig = field(default_factory=HostsConfig)
 
     def override(self, settings: dict[str, Any]) -> "Config":
         """A copy with other values, named as the flags are: `{"data.fraction": 0.2}`."""
@@ -210,7 +227,10 @@ def flag(name: str) -> str:
 
 DATA_FILES = ("data.train", "data.dev", "data.test", "data.unlabeled", "data.dictionary")
 # These may differ when a run resumes, perhaps on another machine.
-MAY_CHANGE = ("name", "train.checkpoint_seconds", "model.precision")
+MAY_CHANGE = (
+    *("name", "model.precision", "train.checkpoint_seconds", "train.accumulate", "train.remat"),
+    *("hosts.coordinator", "hosts.count", "hosts.index"),
+)
 
 
 def default_workdir(config: Config, suffix: str = "") -> Path:

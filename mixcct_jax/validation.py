@@ -3,12 +3,13 @@
 import dataclasses
 import math
 import os
+import re
 import types
 import typing
 from collections.abc import Callable
 from typing import Any, Literal
 
-from mixcct_jax.config import Config, MethodName, flag, flatten
+from mixcct_jax.config import Config, HostsConfig, MethodName, flag, flatten
 from mixcct_jax.errors import InputError
 
 NEED_MATCHES = ("mixup", "mixcct-conference")  # They have no pseudo-labels to fall back on.
@@ -19,9 +20,14 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
         lambda value: value >= 1,
         "train.pretrain_steps train.rounds train.round_steps train.batch_size "
         "train.pretrain_batch_size train.eval_steps train.shapes seqmix.window "
-        "active.seed_size active.epochs",
+        "train.accumulate active.seed_size active.epochs hosts.count",
     ),
-    ("at least 0", lambda value: value >= 0, "active.rounds seqmix.min_perplexity"),
+    ("at least 0", lambda value: value >= 0, "active.rounds seqmix.min_perplexity hosts.index"),
+    (
+        "auto or ADDRESS:PORT",
+        lambda value: bool(re.fullmatch(r"auto|[^\s/]+:\d{1,5}", value)),
+        "hosts.coordinator",
+    ),
     ("at least 2", lambda value: value >= 2, "active.committee"),
     ("one or more numbers from 1", lambda value: min(value, default=0) >= 1, "active.queries"),
     ("above 0", lambda value: value > 0, "seqmix.max_perplexity"),
@@ -66,6 +72,7 @@ def validate(config: Config, own_method: str | None = None, has_pool: bool = Fal
     """
     config = typed(config)
     check_ranges(config)
+    _check_hosts(config.hosts)
     data = config.data
     if data.train is None:
         raise InputError(
@@ -97,6 +104,18 @@ def check_ranges(config: Config, name_flag: Callable[[str], str] = flag) -> None
     if config.seqmix.min_perplexity >= config.seqmix.max_perplexity:
         low, high = name_flag("seqmix.min_perplexity"), name_flag("seqmix.max_perplexity")
         raise InputError(f"{low} must be below {high}, which is {config.seqmix.max_perplexity}.")
+
+
+def _check_hosts(hosts: HostsConfig) -> None:
+    if hosts.count is None and hosts.index is None:
+        return
+    if hosts.coordinator in (None, "auto") or hosts.count is None or hosts.index is None:
+        raise InputError(
+            "Give --hosts.coordinator ADDRESS:PORT, --hosts.count and --hosts.index together, "
+            "or --hosts.coordinator alone in a cluster."
+        )
+    if hosts.index >= hosts.count:
+        raise InputError(f"--hosts.index counts from 0, so it must be below {hosts.count}.")
 
 
 def _typed(value: Any, kind: Any, name: str) -> Any:

@@ -48,15 +48,14 @@ def language_model(tmp_path_factory):
 def python():
     """Runs a new interpreter in the checkout, on `devices` simulated CPU devices."""
 
-    def run(*arguments, devices=1, **options):
+    def run(*arguments, devices=1, env=None, **options):
         simulated = {
             "JAX_PLATFORMS": "cpu",
             "JAX_NUM_CPU_DEVICES": str(devices),
             "JAX_DISABLE_MOST_OPTIMIZATIONS": "1",
         }
         command = [sys.executable, *map(str, arguments)]
-        return subprocess.run(
-            command, cwd=ROOT, env=os.environ | simulated, capture_output=True, text=True, **options
-        )
+        env = os.environ | simulated | (env or {})
+        return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, **options)
 
     return run

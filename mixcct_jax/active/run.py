@@ -7,6 +7,7 @@ from mixcct_jax.active.plan import round_sizes
 from mixcct_jax.config import Config, default_workdir
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
+from mixcct_jax.model import hosts
 from mixcct_jax.training.inputs import data_digests, read_gold
 from mixcct_jax.training.workdir import Workdir
 from mixcct_jax.validation import validate
@@ -28,6 +29,8 @@ def active_learning(
             "Each round of the loop trains its own supervised stage. Leave out "
             "--train.supervised-from."
         )
+    if config.hosts.coordinator or hosts.count() > 1:
+        raise InputError("The labelling loop runs on one host. Leave out --hosts.coordinator.")
     path = default_workdir(config, "-active") if workdir is None else Path(workdir)
     folder, digests = Workdir(path, "active"), data_digests(config)
     folder.check_same_run(config, digests)

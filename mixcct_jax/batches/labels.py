@@ -1,6 +1,6 @@
 """Word labels as vectors. Class 0 is O, and each type has an odd B and the even I after it."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,6 +31,12 @@ def on_every_piece(example: Example, targets: np.ndarray) -> np.ndarray:
     return pieces
 
 
+def likeliest_classes(words: np.ndarray) -> tuple[np.ndarray, ...]:
+    """Of probabilities [W, C]: each word's K likeliest classes, and their probabilities."""
+    classes = np.argsort(-words, axis=1, kind="stable")[:, :KEPT_CLASSES].astype(np.int32)
+    return classes, np.take_along_axis(words, classes, axis=1)
+
+
 @dataclass(frozen=True)
 class PseudoLabels:
     """The main head's probabilities for some pool examples, word after word.
@@ -44,12 +50,9 @@ class PseudoLabels:
     probabilities: np.ndarray  # [all words, K]
 
     @classmethod
-    def collect(cls, examples: np.ndarray, predictions: Iterable[np.ndarray]) -> "PseudoLabels":
-        classes, probabilities = [], []
-        for words in predictions:
-            likeliest = np.argsort(-words, axis=1, kind="stable")[:, :KEPT_CLASSES]
-            classes.append(likeliest.astype(np.int32))
-            probabilities.append(np.take_along_axis(words, likeliest, axis=1))
+    def join(cls, examples: np.ndarray, kept: Sequence[tuple[np.ndarray, ...]]) -> "PseudoLabels":
+        """From each example's `likeliest_classes`."""
+        classes, probabilities = zip(*kept, strict=True)
         bounds = np.cumsum([0, *map(len, classes)])
         return cls(examples, bounds, np.concatenate(classes), np.concatenate(probabilities))
 

@@ -5,7 +5,7 @@ divided here by their totals over the whole step, which leaves the devices only 
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
@@ -38,26 +38,46 @@ class _Unit(NamedTuple):
     teaches: Literal["targets", "unmixed_targets"] | None  # Where a's own labels go.
 
 
+class _Mixed(NamedTuple):
+    """A pair's mix, position by position."""
+
+    partners: np.ndarray  # The position in b.
+    lams: np.ndarray
+    targets: np.ndarray
+
+
 @dataclass(frozen=True)
 class Packer:
     align: Align
-    devices: int
+    devices: int  # Those of all hosts, times the parts that each accumulates.
     padding: int  # The id of [PAD].
     classes: int
 
     def loads(self, draw: Draw) -> list[Load]:
         return [self._load(share) for share in self._deal(draw)]
 
-    def pack(self, draw: Draw, ladder: Sequence[Shape], progress: float = 0.0) -> list[Batch]:
+    def pack(
+        self, draw: Draw, ladder: Sequence[Shape], progress: float = 0.0, own: slice = slice(None)
+    ) -> list[Batch]:
+        """The step's shares, or only this host's `own`."""
         shares = self._deal(draw)
-        shape = choose_shape(ladder, [self._load(share) for share in shares])
-        batches = [self._empty(shape, progress) for _ in shares]
-        for batch, share in zip(batches, shares, strict=True):
-            self._fill(batch, share, draw.lam, shape.width)
-        _normalise([batch.targets for batch in batches])
-        _normalise([batch.unmixed_targets for batch in batches])
-        _normalise([batch.mixed_targets for batch in batches])
-        _normalise([batch.consistency_weights for batch in batches], self.classes)
+        loads = [self._load(share) for share in shares]
+        shape = choose_shape(ladder, loads)
+        align = _by_position if self.align == "position" else _by_word
+        mixes = [[align(a, b, draw.lam) for a, b, _ in share if b] for share in shares]
+        totals = {
+            "targets": _total(sentence.targets for sentence in draw.gold),
+            "unmixed_targets": _total(sentence.targets for sentence in draw.unmixed),
+            "mixed_targets": _total(mixed.targets for share in mixes for mixed in share),
+            "consistency_weights": self.classes
+            * max(1, sum(len(a.targets) for a, _ in draw.pairs)),
+        }
+        batches = []
+        for share, load, mixed in zip(shares[own], loads[own], mixes[own], strict=True):
+            batches.append(self._empty(shape, progress))
+            self._fill(batches[-1], share, load, iter(mixed))
+            for name, total in totals.items():
+                getattr(batches[-1], name)[...] /= total
         return batches
 
     def _slots(self, unit: _Unit) -> list[int]:
@@ -91,11 +111,10 @@ class Packer:
             progress=np.float32(progress),
         )
 
-    def _fill(self, batch: Batch, share: list[_Unit], lam: float, width: int) -> None:
-        load = self._load(share)
+    def _fill(self, batch: Batch, share: list[_Unit], load: Load, mixes: Iterator[_Mixed]) -> None:
+        width = batch.rows.ids.shape[1]
         slots = zip(first_fit(load.slots, width)[0], load.slots, strict=True)
         mixed_starts = iter(first_fit(load.mixed_slots, width)[0])
-        align = _by_position if self.align == "position" else _by_word
 
         def place(sentence: Labelled) -> int:
             start, length = next(slots)
@@ -108,7 +127,7 @@ class Packer:
                 own = getattr(batch, teaches).reshape(-1, self.classes)
                 own[a_start + a.example.starts] = a.targets
             if b:
-                start, (partners, lams, targets) = next(mixed_starts), align(a, b, lam)
+                start, (partners, lams, targets) = next(mixed_starts), next(mixes)
                 batch.mix.write(start, a_start + np.arange(len(lams)), place(b) + partners, lams)
                 batch.mixed_targets.reshape(-1, self.classes)[start : start + len(lams)] = targets
                 batch.consistency_weights.flat[start + a.example.starts] = 1
@@ -129,17 +148,16 @@ def _units(draw: Draw) -> list[_Unit]:
     ]
 
 
-def _by_position(a: Labelled, b: Labelled, lam: float) -> tuple[np.ndarray, ...]:
-    """For each position of the mix: its partner's position in b, its lambda, and its target."""
+def _by_position(a: Labelled, b: Labelled, lam: float) -> _Mixed:
     length = max(len(a.example.ids), len(b.example.ids))
     targets = np.zeros((length, a.targets.shape[1]), np.float32)
     targets[: len(a.example.ids)] += lam * on_every_piece(*a)
     targets[: len(b.example.ids)] += (1 - lam) * on_every_piece(*b)
-    return np.arange(length), np.full(length, lam), targets
+    return _Mixed(np.arange(length), np.full(length, lam), targets)
 
 
-def _by_word(a: Labelled, b: Labelled, lam: float) -> tuple[np.ndarray, ...]:
-    """The same, when only the first pieces of words that both sides have are mixed."""
+def _by_word(a: Labelled, b: Labelled, lam: float) -> _Mixed:
+    """Only the first pieces of words that both sides have are mixed."""
     length, words = len(a.example.ids), min(len(a.targets), len(b.targets))
     paired = a.example.starts[:words]
     partners, lams = np.zeros(length, np.int32), np.ones(length)
@@ -147,10 +165,8 @@ def _by_word(a: Labelled, b: Labelled, lam: float) -> tuple[np.ndarray, ...]:
     targets = np.zeros((length, a.targets.shape[1]), np.float32)
     targets[a.example.starts] = a.targets
     targets[paired] = lam * a.targets[:words] + (1 - lam) * b.targets[:words]
-    return partners, lams, targets
+    return _Mixed(partners, lams, targets)
 
 
-def _normalise(shares: list[np.ndarray], factor: int = 1) -> None:
-    total = factor * max(1.0, sum(float(share.sum(dtype=np.float64)) for share in shares))
-    for share in shares:
-        share /= total
+def _total(targets: Iterable[np.ndarray]) -> float:
+    return max(1.0, sum(float(array.sum(dtype=np.float64)) for array in targets))

@@ -18,9 +18,13 @@ def run(arguments: Sequence[str]) -> None:
     config, workdir = read_settings("train", arguments, "Train a tagger.", "demo, laptop or cpu")
     config = validate(config)
     workdir = workdir or default_workdir(config)
-    print_result(mixcct_jax.train(config, workdir))
-    print_published(config)
-    show_next_steps(workdir)
+    result = mixcct_jax.train(config, workdir)
+    from mixcct_jax.model import hosts  # It brings NumPy, which `--help` need not wait for.
+
+    if hosts.index() == 0:
+        print_result(result)
+        print_published(config)
+        show_next_steps(workdir)
 
 
 def print_result(result: dict[str, Any]) -> None:

@@ -35,6 +35,7 @@ class Bert(nn.Module):
     size: BertSize
     dropout: float = 0.0
     bfloat16: bool = False
+    remat: bool = False  # The backward pass keeps each block's input, and recomputes the rest.
 
     @nn.compact
     def __call__(
@@ -57,9 +58,10 @@ class Bert(nn.Module):
         h = Embeddings(self.size, name="embeddings")(rows)
         h = Dropout(self.dropout)(h, train)
         mask = same_segment(rows.segments) & rows.keys[:, None, :]
+        block = nn.remat(Block, static_argnums=(3,)) if self.remat else Block
         first_rows = []
         for layer in range(1, depth + 1):
-            h = Block(self.size, self.dropout, self.bfloat16, name=f"block_{layer}")(h, mask, train)
+            h = block(self.size, self.dropout, self.bfloat16, name=f"block_{layer}")(h, mask, train)
             if mix is not None and layer in mix_layers:
                 lam = mix.lam[..., None]
                 mixed = lam * gather(h, mix.a) + (1 - lam) * gather(h, mix.b)

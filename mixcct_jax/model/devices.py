@@ -12,37 +12,47 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from mixcct_jax.cache import cache_folder
 from mixcct_jax.config import Precision
+from mixcct_jax.model import hosts
 
 AXIS = "devices"
+CPU_FEATURES = Path("/proc/cpuinfo")
 
 
 class Parallel:
     """`function(common, share, *settings)` under `pmap`, compiled once for each shape of share.
 
-    With `updates`, the function returns values that are equal on all devices, and takes over
-    the memory of `common`. Without, results come back with a leading device axis.
+    With `updates`, the function runs on all hosts, returns values that are equal on all devices,
+    and takes over the memory of `common`. Without, it runs on this host alone, and results come
+    back with a leading device axis. Either way, a call gives a share for each of this host's.
     """
 
     def __init__(self, function: Callable[..., Any], *, updates: bool = False) -> None:
-        self._mapped = jax.pmap(
+        self.mapped = jax.pmap(
             lambda common, share, settings: function(common, share, *settings),
             AXIS,
             in_axes=(None, 0, None),
             out_axes=None if updates else 0,
             donate_argnums=(0,) if updates else (),
+            devices=None if updates else jax.local_devices(),
         )
         self._compiled: dict[tuple[tuple[int, ...], ...], Callable[..., Any]] = {}
         self.compile_seconds = 0.0
 
     def __call__(self, common: Any, shares: Sequence[Any], *settings: Any) -> Any:
-        stacked = jax.tree.map(lambda *arrays: np.stack(arrays), *shares)
+        stacked = stack(shares)
         shape = tuple(array.shape for array in jax.tree.leaves(stacked))
         if shape not in self._compiled:
             jax.block_until_ready(common)  # So that no step's time counts as compilation.
             start = time.perf_counter()
-            self._compiled[shape] = self._mapped.lower(common, stacked, settings).compile()
+            program = self.mapped.lower(common, stacked, settings).compile()
+            # Calling the program is quicker, but only pmap's own call joins the hosts' arrays.
+            self._compiled[shape] = program if hosts.count() == 1 else self.mapped
             self.compile_seconds += time.perf_counter() - start
         return self._compiled[shape](common, stacked, settings)
+
+
+def stack(trees: Sequence[Any]) -> Any:
+    return jax.tree.map(lambda *arrays: np.stack(arrays), *trees)
 
 
 def sum_over_devices(tree: Any) -> Any:
@@ -51,7 +61,13 @@ def sum_over_devices(tree: Any) -> Any:
 
 
 def count() -> int:
+    """On this host."""
     return jax.local_device_count()
+
+
+def total() -> int:
+    """On all hosts."""
+    return jax.device_count()
 
 
 def on_cpu() -> bool:
@@ -59,7 +75,8 @@ def on_cpu() -> bool:
 
 
 def describe() -> str:
-    return f"{count()} x {jax.local_devices()[0].device_kind}"
+    spread = f" on {hosts.count()} hosts" * (hosts.count() > 1)
+    return f"{total()} x {jax.local_devices()[0].device_kind}{spread}"
 
 
 def replicate(tree: Any) -> Any:
@@ -75,8 +92,8 @@ def uses_bfloat16(precision: Precision) -> bool:
         return precision == "bfloat16"
     device = jax.local_devices()[0]
     if device.platform == "cpu":
-        cpuinfo = Path("/proc/cpuinfo")
-        return cpuinfo.exists() and "avx512_bf16" in cpuinfo.read_text()
+        # Some Arm CPUs list "bf16" too, but what XLA gains from it there is unmeasured.
+        return CPU_FEATURES.exists() and "avx512_bf16" in CPU_FEATURES.read_text()
     if device.platform == "gpu":
         capability = str(getattr(device, "compute_capability", "")).partition(".")[0]
         return capability.isdigit() and int(capability) >= 8

@@ -20,7 +20,9 @@ def word_probabilities(
     network: Network, params: Params, examples: Iterable[Example], padding: int
 ) -> Iterator[np.ndarray]:
     """The main head's [W, C] for each example, with dropout off. `params` are replicated."""
-    forward = _forward(network.clone(mix_layers=(), dropout=0.0, auxiliary_heads=True))
+    forward = compile_forward(
+        Network(network.size, network.classes, network.head_layers, bfloat16=network.bfloat16)
+    )
     params = {name: params[name] for name in ("encoder", "head")}
     remaining = iter(examples)
     while chunk := list(itertools.islice(remaining, CHUNK)):
@@ -65,7 +67,7 @@ def _run(
 
 
 @functools.lru_cache(maxsize=8)
-def _forward(network: Network) -> devices.Parallel:
+def compile_forward(network: Network) -> devices.Parallel:
     def probabilities(params: Params, rows: Rows) -> jax.Array:
         return jnp.exp(network.log_probabilities(params, rows).main)
 

@@ -40,10 +40,11 @@ class Network(nn.Module):
     dropout: float = 0.0
     bfloat16: bool = False
     auxiliary_heads: bool = True  # Without them, the main head reads the mixed rows too.
+    remat: bool = False
 
     @nn.compact
     def __call__(self, rows: Rows, mix: Mix | None = None, train: bool = False) -> LogProbabilities:
-        encoder = Bert(self.size, self.dropout, self.bfloat16, name="encoder")
+        encoder = Bert(self.size, self.dropout, self.bfloat16, self.remat, name="encoder")
         states, mixed = encoder(rows, mix, mix_layer=self.mix_layers, train=train)
         heads = {
             name: Head(self.classes, layers, self.dropout, self.bfloat16, name=name)

@@ -14,9 +14,12 @@ import orbax.checkpoint as ocp
 
 from mixcct_jax.batches.labels import PseudoLabels
 from mixcct_jax.errors import InputError
+from mixcct_jax.model import hosts
 from mixcct_jax.model.network import Params
 from mixcct_jax.storage import check_version, stamp
 from mixcct_jax.training.step import State
+
+_AGREE_STEPS = 20  # Hosts go by the leader's clock, and asking for it waits for the devices.
 
 
 class Saved(NamedTuple):
@@ -32,13 +35,16 @@ class Checkpoints:
         )
         self._folder, self._seconds = folder, seconds
         self._manager = ocp.CheckpointManager(folder.resolve(), options=options)
-        self._saved_at = time.monotonic()
+        self._saved_at, self._due, self._asked = time.monotonic(), False, 0
 
     def latest_step(self) -> int:
         return self._manager.latest_step() or 0
 
     def due(self) -> bool:
-        return time.monotonic() - self._saved_at >= self._seconds
+        self._asked += 1
+        if hosts.count() == 1 or self._asked % _AGREE_STEPS == 0:
+            self._due = hosts.leaders(time.monotonic() - self._saved_at >= self._seconds)
+        return self._due
 
     def save(self, step: int, state: State | None, pseudo: PseudoLabels | None) -> None:
         """Without a state, it only marks the step as done."""
@@ -52,7 +58,7 @@ class Checkpoints:
             )
         if not self._manager.save(step, args=ocp.args.Composite(**parts)):
             raise RuntimeError(f"Orbax did not save step {step} in {self._folder}.")
-        self._saved_at = time.monotonic()
+        self._saved_at, self._due = time.monotonic(), False
 
     def restore(self) -> Saved:
         def read(**items: Any) -> Any:

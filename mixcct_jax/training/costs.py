@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from mixcct_jax.batches.shapes import choose_shape
-from mixcct_jax.model import devices
+from mixcct_jax.model import devices, hosts
 from mixcct_jax.model.layers import Dense
 from mixcct_jax.model.network import Params
 from mixcct_jax.training.schedule import Round, Schedule
@@ -62,7 +62,7 @@ def measure_costs(stages: dict[str, Stage], dev_sentences: int, params: Params) 
     for name, stage in stages.items():
         state = stage.start(params)
         reports: list[Report] = []
-        while len(reports) < 2 or (len(reports) < 20 and sum(r.seconds for r in reports[1:]) < 1):
+        while len(reports) < 20 and hosts.leaders(sum(r.seconds for r in reports[1:]) < 1):
             state, _ = stage.run(state, range(1), lambda _: 0.0, report=reports.append)
         seconds = float(np.median([report.seconds for report in reports[1:]]))
         steps[name] = seconds * _pieces(stage, range(32)) / _pieces(stage, range(1))
@@ -101,7 +101,8 @@ def _with_inference(steps: dict[str, float], stages: dict[str, Stage], dev: int)
 
 def _pieces(stage: Stage, steps: range) -> float:
     loads = (stage.packer.loads(stage.sampler.draw(step)) for step in steps)
-    return float(np.mean([choose_shape(stage.ladder, x).cost(stage.mixed_share) for x in loads]))
+    costs = [choose_shape(stage.ladder, load).cost(stage.mixed_share) for load in loads]
+    return stage.config.train.accumulate * float(np.mean(costs))
 
 
 def _time(function: Callable[[], object]) -> float:

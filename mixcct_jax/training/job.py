@@ -6,13 +6,11 @@ import functools
 import time
 from collections.abc import Sequence
 
-from mixcct_jax.batches.draw import Sampler
 from mixcct_jax.config import Config
 from mixcct_jax.encoder import Encoder
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
-from mixcct_jax.model import devices
-from mixcct_jax.model.network import Network
+from mixcct_jax.model import devices, hosts
 from mixcct_jax.tagger import Tagger
 from mixcct_jax.text.pool import Pool
 from mixcct_jax.text.sentence import Sentence
@@ -20,16 +18,17 @@ from mixcct_jax.text.tags import label_names
 from mixcct_jax.training import overview
 from mixcct_jax.training.checkpoints import Checkpoints
 from mixcct_jax.training.costs import Costs, estimate_costs, fit_schedule, measure_costs
-from mixcct_jax.training.curves import plot_curves
-from mixcct_jax.training.examples import PoolExamples, tagged_windows
+from mixcct_jax.training.examples import tagged_windows
 from mixcct_jax.training.inputs import Gold
 from mixcct_jax.training.methods import SUPERVISED, Method
+from mixcct_jax.training.pool_examples import PoolExamples
 from mixcct_jax.training.progress import progress
 from mixcct_jax.training.result import make_result
 from mixcct_jax.training.reuse import take_over
 from mixcct_jax.training.rounds import Trainer
-from mixcct_jax.training.schedule import Round, Schedule, pretrain_batch
+from mixcct_jax.training.schedule import Round, Schedule
 from mixcct_jax.training.stage import Stage
+from mixcct_jax.training.stages import main_network, make_stages
 from mixcct_jax.training.workdir import Workdir
 
 
@@ -53,13 +52,7 @@ class Job:
         devices.cache_compilations()
         self.labels, self.splitter = label_names(self.gold.types), self.encoder.splitter
         self.examples = list(tagged_windows(self.gold.train, self.splitter, self.labels))
-        self.network = Network(
-            self.encoder.size,
-            len(self.labels),
-            self.config.model.head_layers,
-            dropout=self.config.model.dropout,
-            bfloat16=devices.uses_bfloat16(self.config.model.precision),
-        )
+        self.network = main_network(self.config, self.encoder, len(self.labels))
         self.stages = self._stages()
 
     def run(self, digests: dict[str, str], started: float) -> None:
@@ -68,17 +61,16 @@ class Job:
         if workdir.has_progress():
             schedule, costs = workdir.schedule(), estimate_costs(self.stages, len(self.gold.dev))
         else:
-            schedule, costs = self._schedule(started)
-            workdir.begin(config, digests, schedule)
-            workdir.write_gold(self.gold.train, self.gold.dev, self.synthetic)
+            schedule, costs = hosts.leaders(self._schedule(started))
+            hosts.on_leader(lambda: self._begin(digests, schedule))
 
         rounds = self._plan(schedule)
         checkpoints = Checkpoints(workdir.checkpoints, config.train.checkpoint_seconds)
         with contextlib.closing(checkpoints):
             resumed = checkpoints.latest_step()
-            workdir.rewind(resumed)
-            if self.earlier and not resumed:
-                take_over(self.earlier, workdir)
+            hosts.on_leader(lambda: workdir.rewind(resumed))
+            if (earlier := self.earlier) and not resumed:
+                hosts.on_leader(lambda: take_over(earlier, workdir))
                 checkpoints.save(schedule.pretrain_steps, None, None)
             seconds = costs.remaining(rounds, checkpoints.latest_step())
             overview.describe_plan(config, schedule, self.stages, seconds, workdir, resumed)
@@ -93,40 +85,32 @@ class Job:
                     checkpoints=checkpoints,
                     on_step=on_step,
                 ).run(functools.partial(self.encoder.params, self.labels))
-        plot_curves(workdir.metrics(), workdir.curves)
-        workdir.finish(make_result(config, workdir, self.gold.test))
+        hosts.on_leader(self._finish)
+
+    def _begin(self, digests: dict[str, str], schedule: Schedule) -> None:
+        self.workdir.begin(self.config, digests, schedule)
+        self.workdir.write_gold(self.gold.train, self.gold.dev, self.synthetic)
+
+    def _finish(self) -> None:
+        # Imported here, so that the first step need not wait for Matplotlib.
+        from mixcct_jax.training.curves import plot_curves
+
+        plot_curves(self.workdir.metrics(), self.workdir.curves)
+        self.workdir.finish(make_result(self.config, self.workdir, self.gold.test))
 
     def _stages(self) -> dict[str, Stage]:
-        config, method, padding = self.config, self.method, self.splitter.special.padding
         gold = [*self.examples, *tagged_windows(self.synthetic, self.splitter, self.labels)]
-        sampler = functools.partial(Sampler, gold=gold, classes=len(self.labels))
-        stages = {}
-        if method.supervised_start:
-            gold_only = sampler(
-                compose=SUPERVISED.draw,
-                batch_size=pretrain_batch(config.train),
-                seed=(config.seed, 0),
+        stages = functools.partial(
+            make_stages, self.config, self.method, self.encoder, len(self.labels), gold
+        )
+        if not self.pool:
+            return stages()
+        pool = hosts.leader_first(
+            functools.partial(
+                PoolExamples, self.pool, self.splitter, self.labels, self.workdir.pool
             )
-            stages["supervised"] = Stage(self.network, gold_only, SUPERVISED.loss, config, padding)
-        if method is not SUPERVISED:
-            pool = self.pool and PoolExamples(
-                self.pool, self.splitter, self.labels, self.workdir.pool
-            )
-            network = self.network.clone(
-                mix_layers=self.encoder.mix_layers if method.mix_head else (),
-                auxiliary_heads=method.mix_head != "main",
-            )
-            joint = sampler(
-                compose=method.draw,
-                batch_size=config.train.batch_size,
-                seed=(config.seed, 1),
-                pool=pool or None,
-                matched=pool.matched if pool else None,
-                mix_alpha=config.loss.mix_alpha,
-                mix_layers=network.mix_layers,
-            )
-            stages["joint"] = Stage(network, joint, method.loss, config, padding)
-        return stages
+        )
+        return stages(pool, pool.matched)
 
     def _plan(self, schedule: Schedule) -> list[Round]:
         return schedule.plan(self.config.train, len(self.examples), len(self.gold.dev))

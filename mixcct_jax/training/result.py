@@ -17,7 +17,7 @@ def describe_run(config: Config, workdir: Workdir) -> dict[str, Any]:
     return {
         "method": config.method,
         "scoring": "exact spans, micro-averaged, by seqeval in strict IOB2 mode",
-        "devices": devices.count(),
+        "devices": devices.total(),
         "resumed_at": workdir.resumed_at(),
     }
 

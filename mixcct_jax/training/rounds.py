@@ -10,6 +10,7 @@ from typing import Any
 from mixcct_jax.batches.labels import PseudoLabels
 from mixcct_jax.config import TrainConfig
 from mixcct_jax.messages import log
+from mixcct_jax.model import hosts
 from mixcct_jax.model.network import Params
 from mixcct_jax.storage import copy_folder
 from mixcct_jax.tagger import Tagger, read_origin, read_weights, write_model
@@ -52,7 +53,7 @@ class Trainer:
                 done, pseudo = round_.steps.stop, None
             at_supervised_end = round_.stage == "supervised" and done == round_.steps.stop
             if at_supervised_end and not self.workdir.supervised.exists():
-                copy_folder(self.workdir.model, self.workdir.supervised)
+                hosts.on_leader(lambda: copy_folder(self.workdir.model, self.workdir.supervised))
 
     def _restore(self, round_: Round) -> tuple[State, PseudoLabels | None]:
         params, adam, pseudo = self.checkpoints.restore()
@@ -72,7 +73,8 @@ class Trainer:
             )
             done += round_.stage_steps.start
             if done in round_.scored:
-                self._log(round_, done, self._select(round_, done, state.params))
+                dev = hosts.on_leader(functools.partial(self._select, round_, done, state.params))
+                self._log(round_, done, dev)
             if done == end and round_.stage == "supervised":
                 self.checkpoints.save(done, None, None)  # What follows starts from the best model.
             elif done == end or self.checkpoints.due():
@@ -126,7 +128,8 @@ class Trainer:
             "learning_rate": learning_rate(self.config, round_, last.step - 1),
         }
         scores = {"dev": {name: dev[name] for name in ("precision", "recall", "f1")}} if dev else {}
-        self.workdir.log(line | scores)
+        if hosts.index() == 0:
+            self.workdir.log(line | scores)
         self._unlogged.clear()
 
 

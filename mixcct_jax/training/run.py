@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from mixcct_jax.config import Config, default_workdir
 from mixcct_jax.messages import log
+from mixcct_jax.model import hosts
+from mixcct_jax.training.agreement import check_hosts_agree
 from mixcct_jax.training.inputs import data_digests, read_gold, read_pool
 from mixcct_jax.training.reuse import earlier_run
 from mixcct_jax.training.workdir import Workdir
@@ -26,7 +28,9 @@ def train(
     started = time.monotonic()
     config = validate(config, method.name if method else None)
     folder = Workdir(default_workdir(config) if workdir is None else Path(workdir))
+    hosts.join(config.hosts)
     digests = data_digests(config)
+    check_hosts_agree(config, digests, folder)
     folder.check_same_run(config, digests)
     if folder.result() is None:
         _train(config, folder, method, digests, started)
@@ -43,7 +47,7 @@ def _train(
     gold = read_gold(config.data, config.seed)
     earlier = None if workdir.supervised.exists() else earlier_run(config, digests)
     workdir.create()
-    pool = read_pool(config, gold, workdir.pool)
+    pool = hosts.leader_first(lambda: read_pool(config, gold, workdir.pool))
 
     # Imported here, so that a mistake in the data is reported without the wait for JAX.
     from mixcct_jax.encoder import Encoder
@@ -58,9 +62,11 @@ def _train(
     synthetic = workdir.synthetic() if workdir.has_progress() else []
     if config.seqmix.variant != "none" and not workdir.has_progress():
         text = itertools.chain(gold.train, pool or ())
-        outcome = SeqMix(
-            config.seqmix, load_lexicon(encoder, text), config.model.precision
-        ).generate(gold.train, [config.seed])
+        outcome = hosts.on_leader(
+            lambda: SeqMix(
+                config.seqmix, load_lexicon(encoder, text), config.model.precision
+            ).generate(gold.train, [config.seed])
+        )
         synthetic = [mixed.sentence for mixed in outcome.accepted]
     Job(
         config=config,

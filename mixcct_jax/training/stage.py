@@ -1,6 +1,8 @@
 """A stage of training, and the loop that runs its steps. No files or scores are known here."""
 
+import contextlib
 import functools
+import itertools
 import math
 import time
 from collections.abc import Callable, Iterator
@@ -12,12 +14,12 @@ import numpy as np
 import optax
 
 from mixcct_jax.batches.draw import Draw, Sampler
-from mixcct_jax.batches.labels import PseudoLabels
-from mixcct_jax.batches.pack import Packer
+from mixcct_jax.batches.labels import PseudoLabels, likeliest_classes
+from mixcct_jax.batches.pack import Batch, Packer
 from mixcct_jax.batches.shapes import Shape, fit_ladder
 from mixcct_jax.config import Config
 from mixcct_jax.errors import InputError
-from mixcct_jax.model import devices
+from mixcct_jax.model import devices, hosts
 from mixcct_jax.model.inference import word_probabilities
 from mixcct_jax.model.network import Network, Params
 from mixcct_jax.training.step import Loss, State, Terms, compile_step, make_optimizer
@@ -33,6 +35,20 @@ class Report(NamedTuple):
     seconds: float  # Without compilation.
 
 
+@contextlib.contextmanager
+def _explaining_memory() -> Iterator[None]:
+    try:
+        yield
+    except (jax.errors.JaxRuntimeError, ValueError) as error:  # JAX raises either.
+        if "RESOURCE_EXHAUSTED" not in str(error) and "Out of memory" not in str(error):
+            raise
+        raise InputError(
+            "The device ran out of memory. Add --train.accumulate 4, say, or --train.remat, or "
+            "both: they keep what is learned, and the run resumes. If that is not enough, lower "
+            "--model.max-length or name a smaller --model.encoder."
+        ) from error
+
+
 @dataclass(frozen=True)
 class Stage:
     """What is trained, and on which draws."""
@@ -46,7 +62,8 @@ class Stage:
 
     @functools.cached_property
     def packer(self) -> Packer:
-        return Packer(self.config.loss.align, devices.count(), self.padding, self.network.classes)
+        shares = devices.total() * self.config.train.accumulate
+        return Packer(self.config.loss.align, shares, self.padding, self.network.classes)
 
     @functools.cached_property
     def _sample(self) -> list[Draw]:
@@ -74,6 +91,7 @@ class Stage:
     def compile_seconds(self) -> float:
         return sum(step.compile_seconds for step in self._steps.values())
 
+    @_explaining_memory()
     def start(self, params: Params, adam: dict[str, Any] | None = None) -> State:
         """A copy of `params` with random weights for missing heads, and fresh or saved moments."""
         params = self.network.with_new_heads(params, self.config.seed)
@@ -84,11 +102,22 @@ class Stage:
     def pseudo_label(self, params: Params, due: np.ndarray) -> PseudoLabels:
         pool = self.sampler.pool
         assert pool is not None
-        examples = (pool[int(index)][0] for index in due)
-        return PseudoLabels.collect(
-            due, word_probabilities(self.network, params, examples, self.padding)
-        )
+        own = np.array_split(due, hosts.count())[hosts.index()]
+        examples = (pool[int(index)][0] for index in own)
+        found = word_probabilities(self.network, params, examples, self.padding)
+        shares = hosts.everyones([likeliest_classes(words) for words in found])
+        return PseudoLabels.join(due, list(itertools.chain(*shares)))
 
+    def shares(self, draw: Draw, progress: float = 0.0) -> list[Batch]:
+        """What each device of this host gets of the draw."""
+        parts = self.config.train.accumulate
+        first, count = hosts.index() * devices.count() * parts, devices.count() * parts
+        batches = self.packer.pack(draw, self.ladder, progress, slice(first, first + count))
+        if parts == 1:
+            return batches
+        return [devices.stack(batches[at : at + parts]) for at in range(0, count, parts)]
+
+    @_explaining_memory()
     def run(
         self,
         state: State,
@@ -103,7 +132,7 @@ class Stage:
 
         The host stays one step ahead: it packs and queues a batch while the last one runs.
         """
-        ladder, clock = self.ladder, self._clock()
+        _, clock = self.ladder, self._clock()  # Fitting the ladder is no part of a step's time.
         next(clock)
 
         def finish(step: int, terms: Terms) -> None:
@@ -118,7 +147,7 @@ class Stage:
         running = None
         for step in steps:
             draw = self.sampler.draw(step, pseudo)
-            batches, update = self.packer.pack(draw, ladder, step / total), self._step(draw)
+            batches, update = self.shares(draw, step / total), self._step(draw)
             seed_and_step = np.array([*self.sampler.seed, step], np.uint32)
             state, terms = update(state, batches, seed_and_step, np.float32(rate(step)))
             if running:

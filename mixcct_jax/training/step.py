@@ -60,11 +60,26 @@ def train_step(
     config: LossConfig,
     optimizer: optax.GradientTransformation,
 ) -> tuple[State, Terms]:
-    grads, terms = gradient(state.params, batch, dropout_key(seed_and_step), network, loss, config)
-    grads, terms = sum_over_devices((grads, terms))
+    of_part = functools.partial(gradient, state.params, network=network, loss=loss, config=config)
+    grads, terms = sum_over_devices(sum_over_parts(of_part, batch, dropout_key(seed_and_step)))
     updates, moments = optimizer.update(grads, state.optimizer, state.params)
     params = jax.tree.map(lambda param, update: param - rate * update, state.params, updates)
     return State(params, moments), terms
+
+
+def sum_over_parts(
+    of_part: Callable[[Batch, jax.Array], tuple[Params, Terms]], batch: Batch, key: jax.Array
+) -> tuple[Params, Terms]:
+    """With gradient accumulation, `batch` is a stack of parts, which are taken one at a time."""
+    if jnp.ndim(batch.progress) == 0:
+        return of_part(batch, key)
+    parts = batch, jax.random.split(key, len(batch.progress))
+    shapes = jax.eval_shape(of_part, *jax.tree.map(lambda stack: stack[0], parts))
+    return jax.lax.scan(
+        lambda total, part: (optax.tree.add(total, of_part(*part)), None),
+        optax.tree.zeros_like(shapes),
+        parts,
+    )[0]
 
 
 def dropout_key(seed_and_step: jax.Array) -> jax.Array:

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from mixcct_jax.batches.draw import Sampler
-from mixcct_jax.batches.labels import PseudoLabels, on_every_piece
+from mixcct_jax.batches.labels import PseudoLabels, likeliest_classes, on_every_piece
 from mixcct_jax.batches.pieces import Example
 from mixcct_jax.training.methods import MIXCCT
 
@@ -73,7 +73,7 @@ def test_exactly_the_examples_due_are_pseudo_labelled(has_matches):
     sampler = JOINT if has_matches else dataclasses.replace(JOINT, matched=None)
     due = sampler.due(range(2, 5))
     soft = {index: np.float32([[index / 100, 0.5, 0.5 - index / 100]]) for index in due}
-    pseudo, used = PseudoLabels.collect(due, soft.values()), set()
+    pseudo, used = PseudoLabels.join(due, [*map(likeliest_classes, soft.values())]), set()
     for a, b in (pair for step in range(2, 5) for pair in sampler.draw(step, pseudo).pairs):
         for side in (a,) if has_matches else (a, b):
             np.testing.assert_array_equal(side.targets, soft[number(side)])
@@ -86,7 +86,7 @@ def test_exactly_the_examples_due_are_pseudo_labelled(has_matches):
 
 def test_pseudo_labels_of_two_hundred_types_stay_small():
     words = np.random.default_rng(0).dirichlet(np.full(401, 0.005), 50).astype(np.float32)
-    pseudo = PseudoLabels.collect(np.array([7]), [words])
+    pseudo = PseudoLabels.join(np.array([7]), [likeliest_classes(words)])
     assert sum(array.nbytes for array in vars(pseudo).values()) < words.nbytes / 10
     likeliest = words >= np.sort(words)[:, [-16]]
     np.testing.assert_array_equal(pseudo.targets(7, 401)[likeliest], words[likeliest])

@@ -35,8 +35,12 @@ def step_with(network):
     return run
 
 
-def updates():
-    run = step_with(tiny.NETWORK)
+def flat(tree):
+    return np.concatenate([leaf.ravel() for leaf in jax.tree.leaves(tree)])
+
+
+def updates(network=tiny.NETWORK):
+    run = step_with(network)
     return {
         (name, align): run(tiny.pack(draw, align, devices.count(), SHAPE))
         for name, draw in DRAWS.items()

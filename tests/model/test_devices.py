@@ -85,11 +85,23 @@ def test_the_step_takes_its_masks_from_the_step_number_and_the_device(four):
 
 
 @pytest.mark.parametrize(
-    ("platform", "capability", "expected"),
-    [("gpu", "7.5", False), ("gpu", "8.0", True), ("gpu", "12.0", True), ("tpu", None, True)],
+    ("platform", "detail", "expected"),
+    [
+        ("cpu", "flags : avx2 avx512f avx512_bf16", True),
+        ("cpu", "flags : avx2 avx512f avx512_vnni", False),
+        ("cpu", "Features : fp asimd sve i8mm bf16", False),  # Arm under Linux.
+        ("cpu", None, False),  # macOS and Windows have no such file.
+        ("gpu", "7.5", False),  # A T4.
+        ("gpu", "8.0", True),
+        ("gpu", "12.0", True),
+        ("tpu", None, True),
+    ],
 )
-def test_precision_follows_the_accelerator(monkeypatch, platform, capability, expected):
-    device = SimpleNamespace(platform=platform, compute_capability=capability)
+def test_precision_follows_the_hardware(monkeypatch, tmp_path, platform, detail, expected):
+    device = SimpleNamespace(platform=platform, compute_capability=detail)
     monkeypatch.setattr(jax, "local_devices", lambda: [device])
+    monkeypatch.setattr(devices, "CPU_FEATURES", tmp_path / "cpuinfo")
+    if detail:
+        devices.CPU_FEATURES.write_text(detail)
     assert devices.uses_bfloat16("auto") is expected
     assert devices.uses_bfloat16("bfloat16") and not devices.uses_bfloat16("float32")

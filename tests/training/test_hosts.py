@@ -1,0 +1,129 @@
+"""Two processes on loopback, against one."""
+
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import jax
+import numpy as np
+import pytest
+
+from mixcct_jax import InputError, active_learning, train
+from mixcct_jax.config import flag, flatten
+from mixcct_jax.training.checkpoints import Checkpoints
+from mixcct_jax.training.workdir import Workdir
+from mixcct_jax.validation import validate
+
+# Dropout masks differ by device. A low rate keeps Adam from enlarging the rounding of sums.
+ALIKE = {"model.dropout": 0.0, "train.learning_rate": 1e-3, "train.round_steps": 30}
+DIES_AFTER_SAVING = """
+import os, sys
+from mixcct_jax.cli.main import main
+from mixcct_jax.training.checkpoints import Checkpoints
+save = Checkpoints.save
+def save_and_die(self, step, state, pseudo):
+    save(self, step, state, pseudo)
+    if pseudo:
+        os._exit(9)
+Checkpoints.save = save_and_die
+main(sys.argv[1:])
+"""
+
+
+def flags(config):
+    changed = flatten(config).items() - flatten(type(config)()).items()
+    return [
+        word
+        for name, value in changed
+        for word in (flag(name), *map(str, value if isinstance(value, tuple) else [value]))
+    ]
+
+
+@pytest.fixture
+def on_two_hosts(python):
+    """Runs `mixcct train` twice at once. `own` gives the flags that differ."""
+
+    def run(config, own, program=("-m", "mixcct_jax"), slurm=False, devices=1):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            port = free.getsockname()[1]
+
+        def host(index):
+            address = f"127.0.0.1:{port}"
+            env = {"JAX_COORDINATOR_BIND_ADDRESS": address}
+            joining = [address, "--hosts.count", 2, "--hosts.index", index]
+            if slurm:
+                job = {"JOB_ID": 1, "STEP_NODELIST": "127.0.0.1", "NTASKS": 2, "LOCALID": 0}
+                env |= {f"SLURM_{k}": str(v) for k, v in (job | {"PROCID": index}).items()}
+                env["JAX_COORDINATOR_PORT"], joining = str(port), ["auto"]
+            arguments = ["train", *flags(config), *own(index), "--hosts.coordinator", *joining]
+            return python(*program, *arguments, devices=devices, env=env, timeout=600)
+
+        with ThreadPoolExecutor() as threads:
+            return list(threads.map(host, range(2)))
+
+    return run
+
+
+def test_two_hosts_that_are_killed_and_resume_train_as_one_does(toy, on_two_hosts, tmp_path):
+    config, one, two = toy.override(ALIKE), tmp_path / "one", tmp_path / "two"
+
+    def own(_):
+        return ["--workdir", two, "--train.checkpoint-seconds", 0]
+
+    killed = on_two_hosts(config, own, ("-c", DIES_AFTER_SAVING), devices=2)
+    assert 9 in [host.returncode for host in killed], killed[0].stderr
+    leader, follower = on_two_hosts(config, own, slurm=True, devices=2)
+    assert leader.returncode == follower.returncode == 0, leader.stderr + follower.stderr
+    assert "4 x cpu on 2 hosts" in leader.stderr and "test F1" in leader.stdout
+    assert "step" not in follower.stderr and "F1" not in follower.stdout
+
+    expected, found = train(config, one), json.loads((two / "result.json").read_text())
+    [resumed] = found["resumed_at"]
+    assert 25 < resumed < 55 and found["devices"] == 4
+    assert found["test"] == expected["test"]
+    for a, b in zip(Workdir(two).metrics(), Workdir(one).metrics(), strict=True):
+        assert (a["step"], a["loss"]) == (b["step"], pytest.approx(b["loss"], rel=1e-3))
+    last = [Checkpoints(folder / "checkpoints", 0).restore().params for folder in (two, one)]
+    jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-3), *last)
+
+
+@pytest.mark.parametrize(
+    ("own", "said"),
+    [
+        (lambda folder, index: ["--workdir", folder, "--seed", index], "hosts differ in --seed"),
+        (lambda folder, index: ["--workdir", folder / str(index)], "Host 1 does not see"),
+        (
+            lambda folder, _: ["--workdir", folder / "run", "--data.encoding", "utf-32"],
+            "train.conll",
+        ),
+    ],
+)
+def test_a_mistake_stops_every_host_with_its_cause(toy, on_two_hosts, tmp_path, own, said):
+    for host in on_two_hosts(toy, lambda index: own(tmp_path, index)):
+        assert host.returncode == 2 and said in host.stderr, host.stderr
+
+
+def test_a_fault_that_only_the_leader_meets_stops_the_others(toy, on_two_hosts, tmp_path):
+    (tmp_path / "blank.txt").write_text("\n...\n")
+    config = toy.override({"data.unlabeled": (str(tmp_path / "blank.txt"),)})
+    for host in on_two_hosts(config, lambda _: ["--workdir", tmp_path / "run"]):
+        assert host.returncode == 2 and "no usable sentence" in host.stderr, host.stderr
+
+
+@pytest.mark.parametrize(
+    ("hosts", "said"),
+    [
+        ({"coordinator": "node1"}, "auto or ADDRESS:PORT"),
+        ({"count": 2, "index": 0}, "together"),
+        ({"coordinator": "node1:1234", "count": 2}, "together"),
+        ({"coordinator": "node1:1234", "count": 2, "index": 2}, "below 2"),
+    ],
+)
+def test_incomplete_host_settings_are_refused(toy, hosts, said):
+    with pytest.raises(InputError, match=said):
+        validate(toy.override({f"hosts.{name}": value for name, value in hosts.items()}))
+
+
+def test_the_labelling_loop_refuses_several_hosts(toy, tmp_path):
+    with pytest.raises(InputError, match="one host"):
+        active_learning(toy.override({"hosts.coordinator": "auto"}), tmp_path)
