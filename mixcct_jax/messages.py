@@ -16,5 +16,5 @@ class _StandardError(logging.Handler):
 
 log = logging.getLogger("mixcct_jax")
 log.addHandler(_StandardError())
-log.setLevel(logging.INFO)
+log.setLevel(log.level or logging.INFO)  # A program may have chosen before this import.
 log.propagate = False

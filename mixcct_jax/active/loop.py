@@ -14,8 +14,9 @@ from mixcct_jax.active.folders import RoundFolder, Selection, joined_metrics
 from mixcct_jax.active.policies import best_first, scored
 from mixcct_jax.config import Config
 from mixcct_jax.encoder import Encoder
+from mixcct_jax.errors import EmptyPoolError
 from mixcct_jax.messages import log
-from mixcct_jax.seqmix.generate import SeqMix, load_lexicon
+from mixcct_jax.seqmix.generate import SeqMix, check_language_model, load_lexicon
 from mixcct_jax.seqmix.lexicon import Lexicon
 from mixcct_jax.storage import copy_folder
 from mixcct_jax.tagger import Tagger
@@ -54,6 +55,7 @@ class Loop:
             workdir.note_resume(done)
             log.info(f"Work folder: {workdir.path}, resuming after step {done:,}")
         else:
+            check_language_model(config.seqmix)  # The first rounds may find nothing to score.
             self._folders[0].discard()  # A start that failed may have had other settings.
             workdir.begin(config, digests)
 
@@ -66,8 +68,8 @@ class Loop:
             labelled, synthetic = labelled + selection.queried, synthetic + selection.synthetic
             if folder.scores() is None:
                 log.info(f"Labelling round {folder.number}: {len(labelled):,} sentences")
-                for member in range(plan.members(config, folder.number, len(self.sizes))):
-                    self._train(folder, member, labelled, synthetic)
+                if not self._train_members(folder, labelled, synthetic):
+                    break
                 self._publish(folder, labelled, synthetic)
                 plot_rounds(self._rounds(), title, workdir.curves)
             if folder.number:
@@ -75,7 +77,7 @@ class Loop:
 
         rounds = self._rounds()
         plot_rounds(rounds, title, workdir.curves)
-        self._folders[-1].remove_weights()
+        self._folders[len(rounds) - 1].remove_weights()
         final = {part: rounds[-1][part] for part in ("dev", "test")}
         about = {"policy": config.active.policy, **describe_run(config, workdir)}
         workdir.finish(final | {"supervised": None, "rounds": rounds} | about)
@@ -111,6 +113,23 @@ class Loop:
     @functools.cached_property
     def _lexicon(self) -> Lexicon:
         return load_lexicon(self._encoder, self.gold.train)  # It reads words, and no labels.
+
+    def _train_members(
+        self, folder: RoundFolder, labelled: list[int], synthetic: list[Sentence]
+    ) -> bool:
+        """False if the queries have used up the raw text that the method needs."""
+        try:
+            for member in range(plan.members(self.config, folder.number, len(self.sizes))):
+                self._train(folder, member, labelled, synthetic)
+        except EmptyPoolError:
+            if not folder.number:
+                raise
+            log.warning(
+                f"The sentences without labels leave the method {self.method.name} nothing to "
+                f"draw, so the loop ends after round {folder.number - 1}."
+            )
+            return False
+        return True
 
     def _train(
         self, folder: RoundFolder, member: int, labelled: list[int], synthetic: list[Sentence]
@@ -155,7 +174,7 @@ class Loop:
             "test": score(gold.test, test) if test else None,
         }
         copy_folder(folder.member(0).model, workdir.model)
-        workdir.write_gold(train, gold.dev, synthetic)
+        workdir.write_gold(train, gold.dev, gold.test, synthetic)
         if test:
             workdir.write_sentences("test_predictions.jsonl", test)
         workdir.write_metrics(joined_metrics(self._folders[: folder.number + 1]))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from mixcct_jax.config import Config
+from mixcct_jax.config import ActiveConfig, Config
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.training.schedule import pretrain_batch
@@ -21,6 +21,13 @@ def round_sizes(config: Config, available: int) -> list[int]:
         raise InputError(
             f"--active.seed-size is {active.seed_size:,}, but the training set has "
             f"{available:,} sentences. Start from fewer."
+        )
+    if len(active.queries) > max(1, active.rounds):
+        log.warning(f"--active.rounds {active.rounds} uses only as many of --active.queries.")
+    if config.train.pretrain_steps and active.epochs != ActiveConfig.epochs:
+        log.warning(
+            f"Each round takes {config.train.pretrain_steps:,} steps, by --train.pretrain-steps. "
+            "For --active.epochs to count, add --train.pretrain-steps None."
         )
     sizes = [active.seed_size]
     for number in range(active.rounds):

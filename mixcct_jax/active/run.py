@@ -37,6 +37,11 @@ def active_learning(
     if folder.result() is None:
         # Dev chooses nothing here, so one is held out only if there would be no score otherwise.
         gold = read_gold(config.data, config.seed, needs_dev=config.data.test is None)
+        if any(sentence.soft_labels for sentence in gold.train):
+            raise InputError(
+                f"{config.data.train} holds SeqMix sentences, which would count as labelled ones. "
+                "Give the loop their parents alone, with --seqmix.variant."
+            )
         sizes = round_sizes(config, len(gold.train))
         folder.create()
         # Imported here, so that a mistake in the data is reported without the wait for JAX.

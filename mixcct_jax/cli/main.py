@@ -10,6 +10,7 @@ from typing import NoReturn
 import tyro
 
 from mixcct_jax.cli.allocator import restart_with_tuned_allocator
+from mixcct_jax.config import DATA_FILES, flag
 from mixcct_jax.errors import InputError
 
 COMMANDS = {
@@ -22,6 +23,7 @@ COMMANDS = {
     "active": "Simulate active learning on a labelled set.",
 }
 TRAINING_COMMANDS = ("train", "active")
+FILE_FLAGS = (*map(flag, DATA_FILES), "--labelled", "--committee", "--unlabeled")
 USAGE = "\n".join(
     ["usage: mixcct COMMAND [--help] ...", ""]
     + [f"  {name:<9}{summary}" for name, summary in COMMANDS.items()]
@@ -47,6 +49,7 @@ def main(arguments: Sequence[str]) -> int:
         elif name not in COMMANDS:
             raise InputError(f"There is no command {name!r}. Choose from {', '.join(COMMANDS)}.")
         else:
+            _refuse_repeated_files(rest)
             command = importlib.import_module(f"mixcct_jax.cli.{name}")
             if name in TRAINING_COMMANDS:  # Their defaults come from a file that a flag names.
                 command.run(rest)
@@ -64,3 +67,13 @@ def main(arguments: Sequence[str]) -> int:
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
+
+
+def _refuse_repeated_files(arguments: Sequence[str]) -> None:
+    """The parser would keep a flag's last use, and drop the other files."""
+    names = [word.partition("=")[0].replace("_", "-") for word in arguments]
+    for name in FILE_FLAGS:
+        if names.count(name) > 1:
+            is_single = name in ("--data.train", "--data.dev", "--data.test")
+            several = "a folder for several files" if is_single else "all of its values after it"
+            raise InputError(f"{name} is given twice. Give it once, with {several}.")

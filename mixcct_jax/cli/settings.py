@@ -1,6 +1,7 @@
 """Reads `--config`, `--workdir` and the flags of the settings, for the commands that train."""
 
 import argparse
+import dataclasses
 import shlex
 import shutil
 import sys
@@ -9,9 +10,8 @@ from pathlib import Path
 
 import tyro
 
-from mixcct_jax.config import DATA_FILES, Config, flag
+from mixcct_jax.config import Config
 from mixcct_jax.config_files import load_config
-from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.validation import typed
 
@@ -30,20 +30,18 @@ def read_settings(
     parser.add_argument("--config")
     parser.add_argument("--workdir", type=Path)
     files, flags = parser.parse_known_args(arguments)
-    names = [word.partition("=")[0].replace("_", "-") for word in flags]
-    for name in map(flag, DATA_FILES):
-        if names.count(name) > 1:  # The parser would keep the last, and drop the other files.
-            raise InputError(
-                f"{name} is given twice. Give it once, with a folder for several files. "
-                "--data.unlabeled and --data.dictionary also take a list."
-            )
-    if command != "active" and any(name.startswith("--active.") for name in names):
-        log.warning("The --active.* flags have no effect here. They are for `mixcct active`.")
     default = Config() if files.config is None else typed(load_config(files.config))
     description = _HELP.format(summary=summary, examples=examples)
     config = tyro.cli(
         Config, args=flags, default=default, prog=parser.prog, description=description
     )
+    if command != "active" and config.active != default.active:
+        log.warning("The --active.* flags have no effect here. They are for `mixcct active`.")
+        config = dataclasses.replace(config, active=default.active)
+    if config.seqmix.variant == "none" and config.seqmix != dataclasses.replace(
+        default.seqmix, variant="none"
+    ):
+        log.warning("The --seqmix.* flags have no effect without a --seqmix.variant.")
     return config, files.workdir
 
 

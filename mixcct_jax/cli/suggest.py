@@ -19,7 +19,7 @@ from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.write import to_record, write_conll, write_record
 
 # Where a work folder keeps the sentences that have labels.
-_LABELLED_FILES = ("train.jsonl", "dev.jsonl", "test_predictions.jsonl")
+_LABELLED_FILES = ("train.jsonl", "dev.jsonl", "test.jsonl")
 
 
 def run(
@@ -74,9 +74,16 @@ def run(
         candidates = suggest.unlabelled(pool, known + _trained_on(folder, bool(labelled)), counts)
         chosen = suggest.highest(policies.scored(policy, taggers, candidates, rng), count, rng)
     else:
+        if committee:
+            raise InputError(f"--committee needs a trained model, and {model} is none.")
         terms = _dictionary(model, dictionary_type, encoding)
-        log.info("With no model yet, the batch is chosen for variety, not by a policy.")
-        batch = suggest.first_batch(suggest.unlabelled(pool, known, counts), terms, count, rng)
+        candidates = suggest.unlabelled(pool, known, counts)
+        if policy == "random":
+            drawn = suggest.highest(((rng.random(), s) for s in candidates), count, rng)
+            batch = [terms.label(sentence) for _, sentence in drawn]
+        else:
+            log.info("With no model yet, the batch is chosen for variety, not by a policy.")
+            batch = suggest.first_batch(candidates, terms, count, rng)
         if len(terms) and batch and not any(sentence.entities for sentence in batch):
             log.warning("The dictionary matches nothing. Check its columns and its language.")
         chosen = [(None, sentence) for sentence in batch]
@@ -107,19 +114,24 @@ def _dictionary(name: str, default_type: str | None, encoding: str) -> Dictionar
     if name == "none":
         return Dictionary({})
     path = Path(resolve(name)).expanduser()
-    is_model_like = any((path / file).exists() for file in ("run.json", "config.json"))
+    is_model_like = path.suffix == ".safetensors" or any(
+        any(path.rglob(file)) for file in ("run.json", "config.json")
+    )
+    remedy = "First give a work folder of `mixcct train`, a term list or none, and then the text."
     if name != "-" and (is_model_like or not path.exists()):
-        raise InputError(
-            f"{name}: no trained model or dictionary here. Give a work folder of `mixcct train`, "
-            "a term list, or the word none."
-        )
-    return read_dictionary(
+        raise InputError(f"{name}: no trained model or dictionary here. {remedy}")
+    terms = read_dictionary(
         [path], types=None, default_type=default_type, encoding=except_built_in(encoding)
     )
+    if any(kind == "O" or kind[:2] in ("B-", "I-") for kind in terms.types()):
+        raise InputError(f"{name} holds tagged sentences, not terms. {remedy}")
+    return terms
 
 
 def _report(chosen: int, wanted: int, counts: Counter[str]) -> None:
     candidates = counts.pop("candidates", 0)
+    if chosen < min(wanted, candidates):
+        counts["nearly the same as a chosen one"] = candidates - chosen
     skipped = "; ".join(f"{number:,} {kind}" for kind, number in counts.items()) or "none"
     log.info(f"Chose {chosen:,} of {candidates:,} sentences (skipped: {skipped}).")
     if chosen < wanted:

@@ -68,18 +68,21 @@ class Gpt2(nn.Module):
         return jnp.take_along_axis(logits, following, -1)[..., 0] - jax.nn.logsumexp(logits, -1)
 
 
+def read_size(source: Pretrained) -> Gpt2Size:
+    config = import_transformers().GPT2Config.from_dict(source.config(_SUPPORTED))
+    return Gpt2Size(**{f.name: getattr(config, f.name) for f in dataclasses.fields(Gpt2Size)})
+
+
 class LanguageModel:
     def __init__(self, source: Pretrained, precision: Precision = "auto") -> None:
-        transformers = import_transformers()
-        config = transformers.GPT2Config.from_dict(source.config(_SUPPORTED))
-        size = Gpt2Size(**{f.name: getattr(config, f.name) for f in dataclasses.fields(Gpt2Size)})
+        size = read_size(source)
         path = source.find("tokenizer.json") or (
             source.find("merges.txt") and source.find("vocab.json")
         )
         if path is None:
             raise source.absent("tokenizer.json, or vocab.json with merges.txt")
         with reading(path):
-            loaded = transformers.GPT2Tokenizer.from_pretrained(path.parent)
+            loaded = import_transformers().GPT2Tokenizer.from_pretrained(path.parent)
         self._tokenizer, self._start = loaded.backend_tokenizer, loaded.bos_token_id
         if self._tokenizer.get_vocab_size() > size.vocab_size:
             raise source.error(f"has more pieces than its {size.vocab_size} embeddings.")

@@ -12,7 +12,7 @@ import numpy as np
 from mixcct_jax.config import Precision, SeqMixConfig, flag
 from mixcct_jax.encoder import Encoder
 from mixcct_jax.messages import log
-from mixcct_jax.model.gpt2 import LanguageModel
+from mixcct_jax.model.gpt2 import LanguageModel, read_size
 from mixcct_jax.model.pretrained import Pretrained
 from mixcct_jax.seqmix.fit import Fit
 from mixcct_jax.seqmix.lexicon import Lexicon
@@ -45,9 +45,7 @@ class SeqMix:
 
     @functools.cached_property
     def language_model(self) -> LanguageModel:
-        option = self.name_flag("seqmix.language_model")
-        source = Pretrained(self.config.language_model, "language model", option)
-        return LanguageModel(source, self.precision)
+        return LanguageModel(_source(self.config, self.name_flag), self.precision)
 
     def generate(
         self,
@@ -126,17 +124,28 @@ class SeqMix:
         config = self.config
         if not outcome.budget:
             return f"So few sentences leave no budget. Raise {option('rate')}."
+        other = "percentile, which suits any domain" if config.filter == "range" else "none"
+        on_filter = f"The filter rejected most. Try {option('filter')} {other}."
         if outcome.judged >= outcome.budget:
-            other = "percentile, which suits any domain" if config.filter == "range" else "none"
-            return f"The filter rejected most. Try {option('filter')} {other}."
+            return on_filter
         ways = [f"a lower {option('density')} than {config.density:.2g}"]
         if config.variant != "whole-sequence":
             ways.append(f"another {option('window')} than {config.window}")
         if config.variant != "sub-sequence":
             ways.append(f"{option('variant')} sub-sequence")
-        return (
+        on_pairs = (
             f"Few pairs are normal where entities are sparse. For more, try {', or '.join(ways)}."
         )
+        return f"{on_filter} " * (2 * len(outcome.accepted) < outcome.judged) + on_pairs
+
+
+def _source(config: SeqMixConfig, name_flag: Callable[[str], str]) -> Pretrained:
+    return Pretrained(config.language_model, "language model", name_flag("seqmix.language_model"))
+
+
+def check_language_model(config: SeqMixConfig) -> None:
+    if config.variant != "none" and config.filter != "none":
+        read_size(_source(config, flag))
 
 
 def load_lexicon(encoder: Encoder, text: Iterable[Sentence]) -> Lexicon:

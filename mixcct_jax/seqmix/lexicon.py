@@ -55,7 +55,8 @@ class Lexicon:
         for at, (u, v) in enumerate(parents):
             # Otherwise the nearest word would nearly always be a parent.
             allowed = ~np.isin(self._ids, [parent[0] for parent in (u, v) if len(parent) == 1])
-            if u == v or not allowed.any():
+            is_unknown = self._splitter.special.unknown in u  # Then equal pieces say nothing.
+            if (first[at] == second[at] if is_unknown else u == v) or not allowed.any():
                 words.append(first[at] if lams[at] >= 0.5 else second[at])
                 continue
             for mask in preferred[at]:

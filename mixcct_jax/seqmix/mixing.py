@@ -96,5 +96,7 @@ def _replaced(parent: Sentence, span: Span, mixed: list[str], window: list[_Posi
     words[span.words] = mixed
     tags[span.words] = [position.dominant[1] for position in window]
     soft_labels[span.words] = [position.soft_label for position in window]
+    # Records drop the space at an entity's ends, which would put words and labels out of step.
+    words = [word.strip() or "_" for word in words]
     sentence = with_tags(Sentence.from_words(words), tags)
     return dataclasses.replace(sentence, soft_labels=tuple(soft_labels))

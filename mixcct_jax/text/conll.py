@@ -45,9 +45,16 @@ def recognises(head: Sequence[str]) -> bool:
     tagged = [row for row in rows if len(row) > 1 and is_tag(row[-1])]
     aligned = max(Counter(map(len, tagged)).values(), default=0)
     if any("\t" in line.strip() for line in head):
-        return 2 * aligned >= len(rows) and aligned > 0
+        return (2 * aligned >= len(rows) and aligned > 0) or _has_bare_tags(rows)
     is_unmistakable = any(row[-1] in ("O", "o") or row[-1][:2] in ("B-", "I-") for row in tagged)
     return 2 * aligned > len(rows) and aligned > 1 and is_unmistakable
+
+
+def _has_bare_tags(rows: list[list[str]]) -> bool:
+    """Such as "dog<TAB>NOUN": single words in even columns, of which the last repeats itself."""
+    is_even = len({len(row) for row in rows}) == 1 and len(rows[0]) > 1
+    is_words = not any(" " in cell for row in rows for cell in row)
+    return is_even and is_words and len({row[-1] for row in rows}) < len(rows)
 
 
 def read(file: Path, lines: Lines, labels: Labels) -> Iterator[Sentence]:

@@ -46,6 +46,9 @@ class Dictionary:
     def __len__(self) -> int:
         return len(self._type_of_key)
 
+    def types(self) -> set[str]:
+        return set(self._type_of_key.values())
+
     def digest(self) -> str:
         """Equal for dictionaries with the same terms and types, whatever files they came from."""
         return hashlib.sha256(json.dumps(sorted(self._type_of_key.items())).encode()).hexdigest()

@@ -12,7 +12,7 @@ from typing import Any
 import datasets
 import pyarrow as pa
 
-from mixcct_jax.errors import InputError
+from mixcct_jax.errors import EmptyPoolError
 from mixcct_jax.messages import log
 from mixcct_jax.storage import read_json, write_json
 from mixcct_jax.text.dictionary import Dictionary
@@ -119,9 +119,9 @@ def build_pool(
         write_table(map(_row, labelled), _SCHEMA, table)
         write_json(receipt, {"key": key, "counts": asdict(counts)})
     if not counts.kept:
-        raise InputError(
-            f"--data.unlabeled gives no usable sentence (removed: {counts.removed()}). Name other "
-            "text, or train without it with --method supervised."
+        raise EmptyPoolError(
+            f"The raw text has no usable sentence (removed: {counts.removed()}). Name other "
+            "text with --data.unlabeled, or train without it with --method supervised."
         )
     _warn_of_coverage(counts)
     return Pool(table, key, counts)

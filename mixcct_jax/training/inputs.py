@@ -6,7 +6,7 @@ from pathlib import Path
 
 from mixcct_jax.config import Config, DataConfig
 from mixcct_jax.corpora.catalog import except_built_in, resolve
-from mixcct_jax.errors import InputError
+from mixcct_jax.errors import EmptyPoolError, InputError
 from mixcct_jax.messages import log
 from mixcct_jax.text.dictionary import read_dictionary
 from mixcct_jax.text.files import digest
@@ -87,6 +87,7 @@ def read_pool(
     if config.method == "supervised":
         if data.unlabeled or data.dictionary:
             why = "" if data.unlabeled else " A dictionary needs --data.unlabeled to label."
+            why = " --method mixcct uses both." if more else why
             log.warning(f"The method supervised uses no unlabeled text and no dictionary.{why}")
         return None
     if not (data.unlabeled or more):
@@ -109,7 +110,7 @@ def read_pool(
         more=more,
     )
     if config.method in NEED_MATCHES and not pool.matched:
-        raise InputError(
+        raise EmptyPoolError(
             f"The method {config.method} has nothing to mix, as the dictionary matches no raw "
             "text. Name another --data.dictionary, or use --method mixcct."
         )

@@ -89,7 +89,7 @@ class Job:
 
     def _begin(self, digests: dict[str, str], schedule: Schedule) -> None:
         self.workdir.begin(self.config, digests, schedule)
-        self.workdir.write_gold(self.gold.train, self.gold.dev, self.synthetic)
+        self.workdir.write_gold(self.gold.train, self.gold.dev, self.gold.test, self.synthetic)
 
     def _finish(self) -> None:
         # Imported here, so that the first step need not wait for Matplotlib.

@@ -17,7 +17,7 @@ from mixcct_jax.training.schedule import Schedule
 
 _OUTPUTS = (
     *("model", "supervised", "checkpoints", "rounds", "result.json", "metrics.jsonl", "curves.png"),
-    *("train.jsonl", "dev.jsonl", "synthetic.jsonl", "test_predictions.jsonl"),
+    *("train.jsonl", "dev.jsonl", "test.jsonl", "synthetic.jsonl", "test_predictions.jsonl"),
 )
 
 
@@ -131,10 +131,15 @@ class Workdir:
             partial.write_text("".join(json.dumps(line) + "\n" for line in lines))
 
     def write_gold(
-        self, train: Sequence[Sentence], dev: Sequence[Sentence], synthetic: Sequence[Sentence]
+        self,
+        train: Sequence[Sentence],
+        dev: Sequence[Sentence],
+        test: Sequence[Sentence],
+        synthetic: Sequence[Sentence],
     ) -> None:
         self.write_sentences("train.jsonl", train)
         self.write_sentences("dev.jsonl", dev)
+        self.write_sentences("test.jsonl", test)
         if synthetic:
             self.write_sentences(self._synthetic.name, synthetic)
         else:

@@ -156,6 +156,53 @@ def test_the_unqueried_sentences_are_the_raw_text_without_their_labels(
     assert Workdir(tmp_path).metrics()[-1]["consistency"] > 0
 
 
+def test_each_member_goes_on_from_its_own_weights(config, tmp_path, monkeypatch):
+    started = {}
+    monkeypatch.setattr(Job, "__post_init__", noting(Job.__post_init__, started))
+    arm = {"active.policy": "qbc", "active.committee": 2, "active.epochs": 1}
+    active_learning(config.override(arm), tmp_path)
+    for member in ("member-0", "member-1"):
+        rounds = tmp_path / "rounds"
+        assert started[rounds / "1" / member] == str(rounds / "0" / member / "model")
+
+
+def noting(init, encoders):
+    def noted(job):
+        encoders[job.workdir.path] = job.config.model.encoder
+        init(job)
+
+    return noted
+
+
+def test_the_loop_ends_with_a_result_when_no_match_is_left(config, toy, tmp_path, capsys):
+    # One sentence stays unqueried, and the seed decides that it has no "Quito".
+    (tmp_path / "terms.tsv").write_text("Quito\tLOC\n")
+    settings = {"method": "mixup", "data.dictionary": tmp_path / "terms.tsv", "active.epochs": 1}
+    sizes = {"active.rounds": 1, "active.queries": 29, "active.policy": "random"}
+    result = active_learning(config.override(settings | sizes), tmp_path / "run")
+    assert [round_["sentences"] for round_ in result["rounds"]] == [10]
+    assert "ends after round 0" in capsys.readouterr().err
+
+
+def test_a_wrong_language_model_is_found_before_training(config, tmp_path):
+    late = {"seqmix.filter": "range", "seqmix.language_model": "./no", "active.seed_size": 4}
+    with pytest.raises(InputError, match=r"--seqmix\.language-model"):
+        active_learning(config.override(late), tmp_path)
+    assert not Workdir(tmp_path).has_progress()
+
+
+def test_synthetic_sentences_cannot_pass_for_labelled_ones(config, finished, tmp_path):
+    with pytest.raises(InputError, match="holds SeqMix sentences"):
+        active_learning(config.override({"data.train": finished / "synthetic.jsonl"}), tmp_path)
+
+
+def test_settings_without_effect_are_named(config, capsys):
+    idle = {"train.pretrain_steps": 5, "active.queries": (1, 2, 3)}
+    plan.round_sizes(validate(config.override(idle), has_pool=True), 40)
+    said = capsys.readouterr().err
+    assert "--train.pretrain-steps None" in said and "--active.queries" in said
+
+
 def test_a_work_folder_serves_one_command_and_one_setting(config, finished):
     with pytest.raises(InputError, match="made by `mixcct active`"):
         train(config, finished)

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from mixcct_jax import Tagger
+from mixcct_jax import Tagger, train
 from mixcct_jax.active.policies import least_confidence, token_entropy
 from mixcct_jax.cli.main import main
 from mixcct_jax.text.read import read_labelled
@@ -48,9 +48,39 @@ def test_labelled_sentences_are_skipped(toy, trained, mixcct, tmp_path):
     assert mixcct("suggest", moved, toy.data.train, "--labelled", toy.data.train) == []
 
 
-def test_a_committee_votes(toy, trained, mixcct):
+def test_test_sentences_are_skipped_before_the_run_ends(toy, trained, mixcct, tmp_path):
+    running = shutil.copytree(
+        trained, tmp_path / "run", ignore=lambda *_: ["test_predictions.jsonl"]
+    )
+    assert mixcct("suggest", running, toy.data.test) == []
+
+
+def test_a_random_first_batch_is_not_the_varied_one(mixcct):
+    varied, drawn = (
+        {record["text"] for record in mixcct("suggest", "demo:dictionary", "demo:unlabeled", *more)}
+        for more in ([], ["--policy", "random"])
+    )
+    assert len(varied) == len(drawn) == 20 and len(varied & drawn) < 5
+
+
+def test_near_repeats_are_counted_when_they_leave_too_few(mixcct, tmp_path):
+    (tmp_path / "near.txt").write_text("".join(f"We left Lima in {1990 + n}.\n" for n in range(5)))
+    assert len(mixcct("suggest", "none", tmp_path / "near.txt")) == 1
+    assert "4 nearly the same" in mixcct.err
+
+
+@pytest.mark.parametrize("name", ["pos.txt", "pos.tsv"])
+def test_columns_with_bare_tags_are_read_as_sentences(mixcct, tmp_path, name):
+    (tmp_path / name).write_text("dogs\tNOUN\nchase\tVERB\ncats\tNOUN\n\nGo\tVERB\n")
+    texts = {record["text"] for record in mixcct("suggest", "none", tmp_path / name)}
+    assert texts == {"dogs chase cats", "Go"}
+
+
+def test_a_committee_votes(toy, trained, mixcct, tmp_path):
     arguments = ["suggest", trained, *toy.data.unlabeled, "--policy", "qbc"]
     assert {record["priority"] for record in mixcct(*arguments, "--committee", trained)} == {0}
+    train(toy.override({"method": "supervised", "train.pretrain_steps": 1}), tmp_path)
+    assert mixcct(*arguments, "--committee", tmp_path)[0]["priority"] > 0
     mixcct(*arguments, status=2)
     assert "--committee" in mixcct.err
 
@@ -109,6 +139,10 @@ def test_augment_without_pairs_or_filter_needs_no_language_model(toy, mixcct):
     [
         (["suggest", "runs/absent", "demo:unlabeled"], "no trained model or dictionary"),
         (["suggest", "none", "demo:unlabeled", "-n", "0"], "-n must be at least 1"),
+        (["suggest", "gold.conll", "demo:unlabeled"], "tagged sentences, not terms"),
+        (["suggest", "none", "demo:unlabeled", "--committee", "a"], "needs a trained model"),
+        (["suggest", "none", "a", "--labelled", "b", "--labelled=c"], "--labelled is given twice"),
+        (["augment", "a", "--unlabeled", "b", "--unlabeled", "c"], "--unlabeled is given twice"),
         (["suggest", "-", "-"], "standard input"),
         (["augment", "demo:train", "--density", "60"], "--density must be from 0 to 1"),
         (["augment", "demo:train", "--max-perplexity", "0"], "--max-perplexity must be above 0"),
@@ -127,5 +161,6 @@ def test_augment_without_pairs_or_filter_needs_no_language_model(toy, mixcct):
 def test_a_mistake_gets_one_message(mixcct, tmp_path, monkeypatch, arguments, said):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "empty.conll").touch()
+    (tmp_path / "gold.conll").write_text("near\tO\nLima\tB-LOC\n")
     mixcct(*arguments, status=2)
     assert mixcct.out == "" and mixcct.err.count("Error:") == 1 and said in mixcct.err

@@ -13,7 +13,7 @@ from mixcct_jax.seqmix.generate import SeqMix, load_lexicon
 from mixcct_jax.seqmix.lexicon import Lexicon
 from mixcct_jax.text.read import read_labelled
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.text.tags import label_names, to_tags
+from mixcct_jax.text.tags import label_names, to_tags, with_tags
 from mixcct_jax.text.write import write_jsonl, write_record
 from mixcct_jax.training.examples import tagged_windows
 from mixcct_jax.training.methods import SUPERVISED
@@ -140,6 +140,28 @@ def test_too_little_is_an_outcome_with_advice(generate, capsys):
     assert generate(window=40).accepted == []
     said = capsys.readouterr().err
     assert "found 0 pairs" in said and "--seqmix.window" in said
+
+
+def test_advice_covers_the_filter_and_the_pairs_at_once(generate, gold, capsys):
+    generate(500, gold[:8], filter="range", max_perplexity=1.0)
+    said = capsys.readouterr().err
+    assert "--seqmix.filter" in said and "--seqmix.density" in said
+
+
+def test_two_unknown_words_are_not_taken_for_equal(encoder, gold):
+    lexicon = load_lexicon(encoder, gold)
+    mixed, kept = lexicon.between(["京", "京"], ["沪", "京"], [0.6, 0.6], [[], []])
+    assert mixed in lexicon.words and kept == "京"
+
+
+def test_words_that_end_in_space_survive_a_file(generate, gold, tmp_path):
+    spaced = [
+        with_tags(Sentence.from_words([f"{w}\xa0" for w in s.words]), to_tags(s)) for s in gold
+    ]
+    made = [mixed.sentence for mixed in generate(sentences=spaced).accepted]
+    with (tmp_path / "made.jsonl").open("w", encoding="utf-8") as stream:
+        write_jsonl(made, stream)
+    assert made and read_labelled(tmp_path / "made.jsonl") == made
 
 
 def test_the_seed_decides_and_nothing_known_or_synthetic_is_used_again(generate, gold):
