@@ -1,7 +1,9 @@
 """Splits words into the encoder's pieces, and long sentences into windows."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import accumulate, chain
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -41,30 +43,34 @@ class Splitter:
         self, sentences: Sequence[Sequence[str]], overlap: bool = False
     ) -> list[list[Example]]:
         """Each sentence's windows. With `overlap`, neighbours share up to a quarter."""
-        encodings = self.tokenizer.encode_batch(
-            [list(words) for words in sentences], is_pretokenized=True, add_special_tokens=False
-        )
+        pieces = self._pieces_of({word for words in sentences for word in words})
         room = self.max_length - 2
-        split = []
-        for words, encoding in zip(sentences, encodings, strict=True):
-            pieces: list[list[int]] = [[] for _ in words]
-            for piece, word in zip(encoding.ids, encoding.word_ids, strict=True):
-                assert word is not None  # Only special tokens belong to no word.
-                pieces[word].append(piece)
-            # An invisible word has no pieces. One that outgrows a window is read by its start.
-            pieces = [word[:room] or [self.special.unknown] for word in pieces]
-            split.append(list(self._windows(pieces, room, room // 4 if overlap else 0)))
-        return split
+        return [
+            list(self._windows([pieces[word] for word in words], room, room // 4 * overlap))
+            for words in sentences
+        ]
+
+    def _pieces_of(self, words: set[str]) -> dict[str, list[int]]:
+        """Words are split on their own, so each different one is split once."""
+        encoding = self.tokenizer.encode(
+            list(words), is_pretokenized=True, add_special_tokens=False
+        )
+        found: list[list[int]] = [[] for _ in words]
+        for piece, word in zip(encoding.ids, encoding.word_ids, strict=True):
+            found[word].append(piece)
+        # An invisible word has no pieces. One that outgrows a window is read by its start.
+        cut = (pieces[: self.max_length - 2] or [self.special.unknown] for pieces in found)
+        return dict(zip(words, cut, strict=True))
 
     def _windows(self, pieces: list[list[int]], room: int, shared: int) -> Iterator[Example]:
-        before = np.cumsum([0, *map(len, pieces)])  # Pieces before each word, and the total.
+        before = [0, *accumulate(map(len, pieces))]  # Pieces before each word, and the total.
         first = 0
         while first < len(pieces):
-            end = int(np.searchsorted(before, before[first] + room, side="right")) - 1
-            inner = [piece for word in pieces[first:end] for piece in word]
-            ids = np.array([self.special.start, *inner, self.special.end], np.int32)
-            yield Example(ids, (before[first:end] - before[first] + 1).astype(np.int32), first)
+            end = bisect_right(before, before[first] + room) - 1
+            ids = [self.special.start, *chain(*pieces[first:end]), self.special.end]
+            starts = np.array(before[first:end], np.int32) + (1 - before[first])
+            yield Example(np.array(ids, np.int32), starts, first)
             if end == len(pieces):
                 return
             # Step back into this window, but only so far that the next one holds a new word.
-            first = int(np.searchsorted(before, max(before[end] - shared, before[end + 1] - room)))
+            first = bisect_left(before, max(before[end] - shared, before[end + 1] - room))

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, cast
 import flax.linen as nn
 import jax
 import jax.numpy as jnp
+import numpy as np
 
 from mixcct_jax.batches.rows import Mix, Rows
 from mixcct_jax.model.bert import Bert, BertSize
@@ -73,10 +74,12 @@ class Network(nn.Module):
     @nn.nowrap
     def with_new_heads(self, params: Params, seed: int) -> Params:
         """`params`, with random weights for each head that it lacks."""
-        states = jnp.zeros((1, self.size.hidden_size))
+        states = np.zeros((1, self.size.hidden_size), np.float32)
         new = {}
         for number, (name, layers) in enumerate(self._head_depths().items()):
             if name not in params:
                 key = jax.random.fold_in(jax.random.key(seed), number)
-                new[name] = Head(self.classes, layers, parent=None).init(key, states)["params"]
+                new[name] = jax.jit(Head(self.classes, layers, parent=None).init)(key, states)[
+                    "params"
+                ]
         return params | new

@@ -55,26 +55,23 @@ class Dictionary:
 
     def label(self, sentence: Sentence) -> Sentence:
         """Matches whole words from left to right, the longest term first, without overlaps."""
-        words = [_spaced(word) for word in sentence.words]
-        entities, first = [], 0
-        while first < len(words):
-            last, name = self._longest_match(words, first)
-            if name is not None:
-                entities.append(Entity(sentence.offsets[first][0], sentence.offsets[last][1], name))
-            first = last + 1
+        words, offsets = [_spaced(word) for word in sentence.words], sentence.offsets
+        find, prefixes = self._type_of_key.get, self._prefixes
+        entities, free = [], 0
+        for first, phrase in enumerate(words):
+            last, longest = first, None
+            while first >= free:
+                folded = phrase.casefold()
+                if name := find(phrase) or find(folded):
+                    longest = last, name
+                last += 1
+                if folded not in prefixes or last == len(words):
+                    break
+                phrase += " " + words[last]
+            if longest:
+                entities.append(Entity(offsets[first][0], offsets[longest[0]][1], longest[1]))
+                free = longest[0] + 1
         return replace(sentence, entities=tuple(entities))
-
-    def _longest_match(self, words: list[str], first: int) -> tuple[int, str | None]:
-        """The last word and the type of the longest term that begins at `first`."""
-        match: tuple[int, str | None] = (first, None)
-        for last in range(first, len(words)):
-            phrase = " ".join(words[first : last + 1])
-            folded = phrase.casefold()
-            if name := self._type_of_key.get(phrase) or self._type_of_key.get(folded):
-                match = (last, name)
-            if folded not in self._prefixes:
-                break
-        return match
 
 
 @lru_cache(maxsize=2**16)

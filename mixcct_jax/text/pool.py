@@ -159,10 +159,10 @@ def _filtered(
         fingerprint = hashlib.blake2b(" ".join(words).encode(), digest_size=12).digest()
         if not words:
             counts.blank += 1
-        elif "".join(words) in held_out_texts or not held_out_runs.isdisjoint(_runs(words)):
-            counts.held_out += 1
         elif fingerprint in seen:
             counts.repeated += 1
+        elif "".join(words) in held_out_texts or not held_out_runs.isdisjoint(_runs(words)):
+            counts.held_out += 1
         else:
             seen.add(fingerprint)
             counts.kept += 1
@@ -170,7 +170,7 @@ def _filtered(
 
 
 def _runs(words: list[str]) -> Iterator[tuple[str, ...]]:
-    return zip(*(words[shift:] for shift in range(SHARED_WORDS)), strict=False)
+    return zip(*[words[shift:] for shift in range(SHARED_WORDS)], strict=False)
 
 
 def _labelled(

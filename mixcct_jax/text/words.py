@@ -1,5 +1,6 @@
 """Splitting text into words."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
@@ -15,23 +16,27 @@ Offsets = tuple[tuple[int, int], ...]
 # A Han character, a run of other word characters, or one symbol. Unlike `re`, this library counts
 # combining marks as word characters; \p{N} adds back the likes of "²", which only `re` counts.
 _WORD = regex.compile(r"(?V1)\p{Han}\p{M}*|[[\w\p{N}]--\p{Han}]+|\S\p{M}*")
+# For ASCII text, these do the same in half the time.
+_ASCII_WORD, _ASCII_CONTENT = re.compile(r"\w+|\S", re.ASCII), re.compile("[a-z0-9]+")
 _PLAIN_PUNCTUATION = str.maketrans("‘’ʼ“”‐–—−", "'''\"\"----", "\u00ad\u200b\ufeff")
 
 
 def split_words(text: str) -> Offsets:
     """Each word's start and end. Every punctuation mark is a word."""
-    return tuple(match.span() for match in _WORD.finditer(text))
+    return tuple([m.span() for m in (_ASCII_WORD if text.isascii() else _WORD).finditer(text)])
 
 
 def comparable_words(text: str) -> list[str]:
     """The words in one Unicode form, with plain quotes and hyphens. Case is kept."""
-    if not text.isascii():
-        text = unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION)
-    return _WORD.findall(text)
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    return _WORD.findall(unicodedata.normalize("NFKC", text).translate(_PLAIN_PUNCTUATION))
 
 
 def content_words(text: str) -> list[str]:
     """The words that decide whether two texts are the same: no case, no punctuation."""
+    if text.isascii():
+        return _ASCII_CONTENT.findall(text.lower())
     words = comparable_words(text.replace("_", " "))
     return [word.casefold() for word in words if word[0].isalnum()]
 
@@ -47,6 +52,8 @@ def sentence_from_text(
 def split_like_raw_text(sentence: Sentence) -> Sentence:
     """Splits words such as "U.S." further, as `split_words` would. Entities keep their spans."""
     text = sentence.text
+    if not sentence.soft_labels and sentence.offsets == split_words(text):
+        return sentence
     parts = (
         [match.span() for match in _WORD.finditer(text, start, end)] or [(start, end)]
         for start, end in sentence.offsets

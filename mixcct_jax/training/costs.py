@@ -2,17 +2,17 @@
 
 import bisect
 import dataclasses
+import functools
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
 from mixcct_jax.batches.shapes import choose_shape
 from mixcct_jax.model import devices, hosts
-from mixcct_jax.model.layers import Dense
+from mixcct_jax.model.layers import product
 from mixcct_jax.model.network import Params
 from mixcct_jax.training.schedule import Round, Schedule
 from mixcct_jax.training.stage import Report, Stage
@@ -45,13 +45,16 @@ def estimate_costs(stages: dict[str, Stage], dev_sentences: int) -> Costs:
     """From the speed of one matrix product, so that it is known before anything is compiled."""
     network = next(iter(stages.values())).network
     size = network.size
-    dense = Dense(size.intermediate_size, network.bfloat16)
-    x = jnp.ones((512 if devices.on_cpu() else 8192, size.hidden_size))
-    params, product = dense.init(jax.random.key(0), x), jax.jit(dense.apply)
-    seconds = min(_time(lambda: jax.block_until_ready(product(params, x))) for _ in range(5))
+    pieces, hidden = 512 if devices.on_cpu() else 8192, size.hidden_size
+    x, kernel = (
+        jax.device_put(np.ones(shape, np.float32))
+        for shape in [(pieces, hidden), (hidden, size.intermediate_size)]
+    )
+    multiply = functools.partial(jax.jit(product, static_argnums=2), x, kernel, network.bfloat16)
+    seconds = min(_time(lambda: jax.block_until_ready(multiply())) for _ in range(5))
     # A block has two such products, four narrower ones, and twice as many on the way back.
     products = 3 * size.num_hidden_layers * (2 + 4 * size.hidden_size / size.intermediate_size)
-    per_piece = seconds / len(x) * products / _PRODUCT_SHARE
+    per_piece = seconds / pieces * products / _PRODUCT_SHARE
     steps = {name: per_piece * _pieces(stage, range(32)) for name, stage in stages.items()}
     return _with_inference(steps, stages, dev_sentences)
 

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from mixcct_jax.errors import InputError
+from mixcct_jax.text import words
 from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.text.tags import entity_types, label_names, to_tags, with_tags
 from mixcct_jax.text.words import sentence_from_text
@@ -72,3 +73,11 @@ def test_a_misspelled_tag_gets_a_suggestion(tag, suggestion):
 def test_every_type_gets_both_labels_in_the_given_order():
     assert entity_types([tagged("B-PER O B-LOC"), Sentence.from_words(["a"])]) == ("LOC", "PER")
     assert label_names(["PER", "LOC"]) == ("O", "B-PER", "I-PER", "B-LOC", "I-LOC")
+
+
+def test_ascii_text_is_split_as_it_is_beside_other_text():
+    for code in range(128):
+        text = f"aB{chr(code)}1 {chr(code)}_c"
+        assert words.split_words(text) == words.split_words(f"{text} é")[:-1]
+        assert words.comparable_words(text) == words.comparable_words(f"{text} é")[:-1]
+        assert words.content_words(text) == words.content_words(f"{text} é")[:-1]
