@@ -57,6 +57,7 @@ class Splitter:
         )
         found: list[list[int]] = [[] for _ in words]
         for piece, word in zip(encoding.ids, encoding.word_ids, strict=True):
+            assert word is not None  # Only special tokens belong to no word.
             found[word].append(piece)
         # An invisible word has no pieces. One that outgrows a window is read by its start.
         cut = (pieces[: self.max_length - 2] or [self.special.unknown] for pieces in found)

@@ -17,14 +17,16 @@ def read_encoder(encoder: str, size: BertSize) -> Params:
 
 def convert(tensors: Tensors, size: BertSize, encoder: str) -> Params:
     """Our encoder's parameters, from tensors named and laid out as in PyTorch's `BertModel`."""
-    layout = _layout(size)
-    expected = {name: shape for names, shape in layout.values() for name in names}
-    Pretrained(encoder).check(tensors, expected, _NOT_ENCODER)
+    Pretrained(encoder).check(tensors, tensor_shapes(size), _NOT_ENCODER)
     params = {}
-    for ours, (names, _) in layout.items():
+    for ours, (names, _) in _layout(size).items():
         tensor = np.concatenate([tensors[name] for name in names])
         params[ours] = np.ascontiguousarray(tensor.T if "kernel" in ours else tensor, np.float32)
     return unflatten_dict(params, sep="/")
+
+
+def tensor_shapes(size: BertSize) -> dict[str, tuple[int, ...]]:
+    return {name: shape for names, shape in _layout(size).values() for name in names}
 
 
 def _layout(size: BertSize) -> dict[str, tuple[list[str], tuple[int, ...]]]:
