@@ -32,6 +32,6 @@ def tagging(work: Workload) -> Ready:
         return found
 
     entities = sum(tag(8))
-    best = min((4, 8, 32), key=lambda size: seconds_of(tag, size))
+    best = min((4, 16), key=lambda size: seconds_of(tag, size))
     notes = {"batch_size": best, "entities": entities, "provider": providers[0]}
     return Ready(lambda _: len(tag(best)), notes)

@@ -43,7 +43,7 @@ def training(work: Workload, name: str) -> Ready:
         "sentences_per_step": len(sentences_of(draws[0])),
         "gflop_per_step": np.mean([useful_flops(d, size, layers) for d in draws]) / 1e9,
     }
-    return Ready(lambda turn: run(work.steps(name, turn)), notes)
+    return Ready(lambda turn: run(work.steps(name, turn)), notes, lambda: run(range(1)))
 
 
 def useful_flops(draw: Draw, size: BertSize, mix_layers: tuple[int, ...]) -> float:

@@ -57,11 +57,12 @@ def supervised(work: workload.Workload) -> Figures:
 
 def joint(work: workload.Workload) -> Figures:
     loss = in_own_process(ours.joint_loss, work)
+    yardstick = enter("torch_training.supervised", work, allocator=TUNED)
     figures = contest(
         {
             "ours": enter("ours.training", work, "joint", allocator=TUNED),
             "pytorch": enter("torch_training.joint", work),
-            "pytorch's supervised step": enter("torch_training.supervised", work, allocator=TUNED),
+            **({} if work.quick else {"pytorch's supervised step": yardstick}),
             "product, jax": enter("ours.product", allocator=GREEDY),
             "product, pytorch": enter("torch_parts.product", ours.PRODUCT, allocator=GREEDY),
         }
@@ -103,8 +104,9 @@ def summarise(parts: dict[Part, Figures], batch_size: int) -> dict[str, dict[str
         ratios["joint"] = against("joint", "pytorch")
         useful = parts["joint"]["ours"]["gflop_per_step"] / seconds["joint"]
         ratios["matmul_share"] = useful / best("joint", "product")
-        their_step = batch_size / best("joint", "pytorch's supervised")
-        ratios["joint_step_in_supervised_steps"] = seconds["joint"] / their_step
+        if yardstick := parts["joint"].get("pytorch's supervised step"):
+            their_step = batch_size / yardstick["median"]
+            ratios["joint_step_in_supervised_steps"] = seconds["joint"] / their_step
     if "predict" in parts:
         ratios["predict"] = against("predict", "pipeline")
         ratios["predict_onnx"] = against("predict", "onnx runtime")

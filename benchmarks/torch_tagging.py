@@ -26,9 +26,9 @@ def pipeline(work: Workload) -> Ready:
     )
 
     def seconds(size: int) -> float:
-        return min(seconds_of(lambda: tagger(work.texts[:128], batch_size=size)) for _ in range(2))
+        return min(seconds_of(lambda: tagger(work.texts[:64], batch_size=size)) for _ in range(2))
 
-    best = min((1, 4, 8, 16, 64), key=seconds)
+    best = min((1, 4, 8, 32), key=seconds)
     entities = sum(map(len, tagger(work.texts, batch_size=best)))
     notes = {"bfloat16": bfloat16_wins(), "batch_size": best, "entities": entities}
     return Ready(lambda _: len(tagger(work.texts, batch_size=best)), notes)

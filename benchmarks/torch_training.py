@@ -35,7 +35,8 @@ def supervised(work: Workload, grouped: bool = False, compiled: bool = False) ->
         return work.sentences("supervised", (s for batch in batches for s in batch))
 
     run(_warm_up(list({max(map(_length, batch)): batch for batch in batches}.values())))
-    return Ready(lambda turn: run(turns[turn]), {"bfloat16": bfloat16_wins()})
+    notes = {"bfloat16": bfloat16_wins()}
+    return Ready(lambda turn: run(turns[turn]), notes, lambda: run(turns[0][-1:]))
 
 
 def joint(work: Workload) -> Ready:
@@ -52,9 +53,10 @@ def joint(work: Workload) -> Ready:
         loss.item()
         return work.sentences("joint", (s for draw in draws for s in sentences_of(draw)))
 
-    run(_warm_up(draws))
+    run(draws[:3] if work.quick else _warm_up(draws))
     notes = {"bfloat16": bfloat16_wins(), "loss": first_loss}
-    return Ready(lambda turn: run([draws[step] for step in work.steps("joint", turn)]), notes)
+    turns = [[draws[step] for step in work.steps("joint", turn)] for turn in range(TURNS)]
+    return Ready(lambda turn: run(turns[turn]), notes, lambda: run(draws[:1]))
 
 
 class MixupCct(torch.nn.Module):

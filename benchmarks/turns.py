@@ -20,6 +20,8 @@ class Ready(NamedTuple):
 
     take_turn: Callable[[int], float]  # Does that turn's work to its end, and returns how much.
     notes: dict[str, Any]
+    # Untimed, before each turn. A process that has waited must get its memory and caches back.
+    lead_in: Callable[[], object] = lambda: None
 
 
 class Contestant(NamedTuple):
@@ -76,5 +78,6 @@ def _prepare(prepare: Callable[[], Ready]) -> dict[str, Any]:
 
 
 def _rate(turn: int) -> float:
+    _ready[0].lead_in()
     start = time.perf_counter()
     return _ready[0].take_turn(turn) / (time.perf_counter() - start)

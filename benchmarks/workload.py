@@ -38,6 +38,7 @@ BERT_BASE = BertSize(
 @dataclasses.dataclass
 class Workload:
     config: Config
+    quick: bool
     folder: Path  # For files that contestants pass on.
     gold: list[tuple[Example, np.ndarray]]
     pool: list[tuple[Example, np.ndarray]]
@@ -76,10 +77,11 @@ def prepare(settings: dict[str, Any], folder: Path, quick: bool, synthetic: bool
     encoder = Encoder(config.model)
     work = Workload(
         config,
+        quick,
         folder,
         list(tagged_windows(gold, encoder.splitter, LABELS)),
         list(tagged_windows(pool, encoder.splitter, LABELS)),
-        [sentence.text for sentence in test[:: 2 if quick else 1]],
+        [sentence.text for sentence in test[:: 4 if quick else 1]],
         mix_layers=encoder.mix_layers,
     )
     stages = work.stages()
@@ -87,7 +89,7 @@ def prepare(settings: dict[str, Any], folder: Path, quick: bool, synthetic: bool
         work.draws[name] = [stages[name].sampler.draw(step) for step in range(TURNS * steps)]
     work.heads = jax.device_get(stages["joint"].network.with_new_heads({}, config.seed))
     # Most words should come out as O, as from a trained model, since entities cost decoding.
-    work.heads["head"]["out"]["bias"] = np.array([0.8, 0, 0], np.float32)
+    work.heads["head"]["out"]["bias"] = np.array([0.4, 0, 0], np.float32)
     return work
 
 

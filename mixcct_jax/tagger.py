@@ -1,6 +1,7 @@
 """A trained model: load it, tag text with it, save it."""
 
 import dataclasses
+import functools
 import itertools
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,7 +21,7 @@ from mixcct_jax.config import Precision
 from mixcct_jax.errors import InputError
 from mixcct_jax.model import devices
 from mixcct_jax.model.bert import BertSize
-from mixcct_jax.model.inference import CHUNK, word_probabilities
+from mixcct_jax.model.inference import CHUNK, tagging_params, word_probabilities
 from mixcct_jax.model.network import Network, Params
 from mixcct_jax.model.pretrained import reading
 from mixcct_jax.storage import atomically, check_version, read_json, stamp, write_json
@@ -79,13 +80,20 @@ class Tagger:
         while chunk := list(itertools.islice(remaining, CHUNK)):
             split = self.splitter.split([sentence.words for sentence in chunk], overlap=True)
             found = word_probabilities(
-                self.network, self.params, itertools.chain(*split), self.splitter.special.padding
+                self.network,
+                self._tagging_params,
+                itertools.chain(*split),
+                self.splitter.special.padding,
             )
             for sentence, windows in zip(chunk, split, strict=True):
                 if windows:
                     yield sentence, join_windows(windows, [next(found) for _ in windows])
                 else:
                     yield sentence, np.zeros((0, len(self.labels)), np.float32)
+
+    @functools.cached_property
+    def _tagging_params(self) -> Params:
+        return tagging_params(self.network, self.params)
 
     def save(self, folder: str | Path) -> None:
         """Writes a new model folder, complete in itself."""

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import jax
 import jax.numpy as jnp
 import numpy as np
+from flax.traverse_util import flatten_dict, unflatten_dict
 
 from mixcct_jax.batches.pieces import Example
 from mixcct_jax.batches.rows import Rows, first_fit
@@ -16,14 +17,21 @@ from mixcct_jax.model.network import Network, Params
 CHUNK = 1024  # Examples packed together, which bounds memory.
 
 
+def tagging_params(network: Network, params: Params) -> Params:
+    """The encoder and main head, with the blocks' kernels rounded once, and not in every batch."""
+    encoder = flatten_dict(params["encoder"])
+    if network.bfloat16:
+        encoder |= {k: x.astype(jnp.bfloat16) for k, x in encoder.items() if k[-1] == "kernel"}
+    return {"encoder": unflatten_dict(encoder), "head": params["head"]}
+
+
 def word_probabilities(
     network: Network, params: Params, examples: Iterable[Example], padding: int
 ) -> Iterator[np.ndarray]:
-    """The main head's [W, C] for each example, with dropout off. `params` are replicated."""
+    """The main head's [W, C] for each example, with dropout off, from `tagging_params`."""
     forward = compile_forward(
         Network(network.size, network.classes, network.head_layers, bfloat16=network.bfloat16)
     )
-    params = {name: params[name] for name in ("encoder", "head")}
     remaining = iter(examples)
     while chunk := list(itertools.islice(remaining, CHUNK)):
         found = run_packed(forward, params, [example.ids for example in chunk], padding)
@@ -50,7 +58,7 @@ def _run(
     forward: devices.Parallel, params: Params, sequences: list[np.ndarray], width: int, padding: int
 ) -> Iterator[np.ndarray]:
     starts, needed = first_fit([len(ids) for ids in sequences], width)
-    pieces_per_device = 1024 if devices.on_cpu() else 8192
+    pieces_per_device = 512 if devices.on_cpu() else 8192
     rows_per_device = 1 if needed <= devices.count() else max(1, pieces_per_device // width)
     batches = -(-needed // (rows_per_device * devices.count()))
     rows = Rows.empty(batches * devices.count() * rows_per_device, width, padding)

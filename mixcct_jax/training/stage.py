@@ -20,7 +20,7 @@ from mixcct_jax.batches.shapes import Shape, fit_ladder
 from mixcct_jax.config import Config
 from mixcct_jax.errors import InputError
 from mixcct_jax.model import devices, hosts
-from mixcct_jax.model.inference import word_probabilities
+from mixcct_jax.model.inference import tagging_params, word_probabilities
 from mixcct_jax.model.network import Network, Params
 from mixcct_jax.training.step import Loss, State, Terms, compile_step, make_optimizer
 
@@ -104,6 +104,7 @@ class Stage:
         assert pool is not None
         own = np.array_split(due, hosts.count())[hosts.index()]
         examples = (pool[int(index)][0] for index in own)
+        params = tagging_params(self.network, params)
         found = word_probabilities(self.network, params, examples, self.padding)
         shares = hosts.everyones([likeliest_classes(words) for words in found])
         return PseudoLabels.join(due, list(itertools.chain(*shares)))
