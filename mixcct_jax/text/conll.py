@@ -189,6 +189,12 @@ def _find_bare_layout(file: Path, header: list[str], rows: list[list[str]]) -> _
     tag = (bare or columns or [0])[-1]
     if width > 2:
         log.info(f"{place(file)}: reading bare tags from column {tag + 1}.")
+    words, tags = (len({row[column] for row in data}) for column in (word, tag))
+    if tags > words:
+        log.warning(
+            f"{place(file)} begins with {tags} different tags for {words} different words. If the "
+            "columns are swapped, put the word first."
+        )
     return _Layout(width, word, tag)
 
 

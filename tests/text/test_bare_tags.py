@@ -43,3 +43,9 @@ def test_prefixed_tags_keep_their_meaning(tmp_path):
 def test_without_the_flag_a_part_of_speech_column_is_passed_over(tmp_path):
     (tmp_path / "a.conll").write_text("word\tner\tpos\nLima\tB-LOC\tNNP\n")
     assert read_labelled(tmp_path / "a.conll")[0].entities[0].type == "LOC"
+
+
+def test_swapped_columns_are_pointed_out(tmp_path, capsys):
+    (tmp_path / "a.conll").write_text("NOUN\tdogs\nVERB\tchase\nNOUN\tcats\n")
+    read_labelled(tmp_path / "a.conll", bare_tags=True)
+    assert "3 different tags for 2 different words" in capsys.readouterr().err
