@@ -15,7 +15,9 @@ from mixcct_jax.batches.labels import on_every_piece
 
 def supervised(work: Workload, grouped: bool = False, compiled: bool = False) -> Ready:
     model = classifier(work).train()
-    forward = torch.compile(model, dynamic=True) if compiled else model
+    if compiled:  # Block by block, so that one compilation serves all twelve.
+        for block in model.bert.encoder.layer:
+            block.compile(dynamic=True)
     update = _updater(model, work)
     batches = [list(draw.gold) for draw in work.draws["supervised"]]
     turns = [[batches[step] for step in work.steps("supervised", turn)] for turn in range(TURNS)]
@@ -29,7 +31,7 @@ def supervised(work: Workload, grouped: bool = False, compiled: bool = False) ->
             ids = padded([sentence.example.ids for sentence in batch])
             labels = padded([_first_piece_labels(sentence) for sentence in batch], value=-100)
             with autocast():
-                loss = forward(ids, attention_mask=ids > 0, labels=labels).loss
+                loss = model(ids, attention_mask=ids > 0, labels=labels).loss
             update(loss)
         loss.item()
         return work.sentences("supervised", (s for batch in batches for s in batch))

@@ -85,7 +85,7 @@ def prepare(settings: dict[str, Any], folder: Path, quick: bool, synthetic: bool
         mix_layers=encoder.mix_layers,
     )
     stages = work.stages()
-    for name, steps in {"supervised": 5 if quick else 10, "joint": 2 if quick else 5}.items():
+    for name, steps in {"supervised": 4 if quick else 10, "joint": 2 if quick else 5}.items():
         work.draws[name] = [stages[name].sampler.draw(step) for step in range(TURNS * steps)]
     work.heads = jax.device_get(stages["joint"].network.with_new_heads({}, config.seed))
     # Most words should come out as O, as from a trained model, since entities cost decoding.
