@@ -32,6 +32,7 @@ def tagging(work: Workload) -> Ready:
         return found
 
     entities = sum(tag(8))
-    best = min((4, 16), key=lambda size: seconds_of(tag, size))
+    sizes = (1, 2, 4, 8, 16) if providers[0].startswith("CPU") else (16, 64, 256)
+    best = min(sizes, key=lambda size: seconds_of(tag, size))
     notes = {"batch_size": best, "entities": entities, "provider": providers[0]}
     return Ready(lambda _: len(tag(best)), notes)

@@ -14,8 +14,8 @@ from mixcct_jax.batches.pack import Batch
 from mixcct_jax.batches.shapes import choose_shape
 from mixcct_jax.encoder import Encoder
 from mixcct_jax.model import devices
-from mixcct_jax.model.bert import BertSize
 from mixcct_jax.model.network import Params
+from mixcct_jax.model.size import BertSize
 from mixcct_jax.training.stages import main_network
 
 PRODUCT = 2048, 2048, 3072
@@ -104,7 +104,11 @@ def product() -> Ready:
 
 
 def describe_devices() -> dict[str, str]:
-    return {"devices": devices.describe(), "jax": jax.__version__}
+    return {
+        "devices": devices.describe(),
+        "platform": jax.default_backend(),
+        "jax": jax.__version__,
+    }
 
 
 def _encoder(work: Workload) -> Params:

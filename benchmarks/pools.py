@@ -17,11 +17,9 @@ from turns import in_own_process, peak_gb, seconds_of
 
 import mixcct_jax
 from mixcct_jax.encoder import Encoder
-from mixcct_jax.text.dictionary import read_dictionary
 from mixcct_jax.text.pool import build_pool
-from mixcct_jax.text.read import read_text
 from mixcct_jax.text.tags import label_names
-from mixcct_jax.training.inputs import read_gold
+from mixcct_jax.training.inputs import raw_text, read_gold, read_terms
 from mixcct_jax.training.pool_examples import PoolExamples
 from mixcct_jax.validation import validate
 
@@ -41,20 +39,21 @@ def write_inputs(folder: Path, size: int, types: tuple[str, ...]) -> None:
     lines = (f"{term}\t{types[len(term) % len(types)]}\n" for term in terms)
     (folder / "terms.tsv").write_text("".join(lines))
     with (folder / "raw.txt").open("w") as raw:
-        for term, length in zip(terms, rng.integers(5, 30, size), strict=True):
+        for term, length in zip(terms, rng.integers(5, 30, size).tolist(), strict=True):
             common = words[(VOCABULARY ** rng.random(length)).astype(int) - 1].tolist()
             raw.write(" ".join([*common[:3], *[term] * (length % 3 > 0), *common[3:]]) + ".\n")
 
 
 def prepare(config: mixcct_jax.Config, workdir: Path, size: int) -> dict[str, float]:
     gold, start = read_gold(config.data, config.seed), time.perf_counter()
-    dictionary = read_dictionary(config.data.dictionary, types=gold.types, default_type=None)
+    dictionary = read_terms(config.data, gold)
+    assert dictionary is not None
     reading = time.perf_counter() - start
-    sentences = read_text(config.data.unlabeled[0])
+    sentences = raw_text(config.data, gold)
     labelling = seconds_of(sum, (len(dictionary.label(s).entities or ()) for s in sentences))
     start = time.perf_counter()
     pool = build_pool(
-        config.data.unlabeled,
+        sentences,
         held_out=[*gold.dev, *gold.test],
         dictionary=dictionary,
         folder=workdir / "pool",

@@ -24,7 +24,6 @@ import tyro
 import workload
 from turns import Contestant, contest, in_own_process
 
-from mixcct_jax import ModelConfig
 from mixcct_jax.cli.allocator import TUNED
 
 Part = Literal["supervised", "joint", "predict"]
@@ -75,13 +74,17 @@ def joint(work: workload.Workload) -> Figures:
 
 def predict(work: workload.Workload) -> Figures:
     in_own_process(call, "torch_tagging.export_onnx", work)
-    return contest(
+    figures = contest(
         {
             "ours": enter("ours.tagging", work),
             "pipeline": enter("torch_tagging.pipeline", work),
             "onnx runtime": enter("onnx_tagging.tagging", work),
         }
     )
+    found = [figures[name]["entities"] for name in ("ours", "onnx runtime")]
+    if not math.isclose(*found, rel_tol=0.1, abs_tol=5):  # An untrained head has many near ties.
+        raise SystemExit(f"We find {found[0]} entities, but ONNX Runtime finds {found[1]}.")
+    return figures
 
 
 def summarise(parts: dict[Part, Figures], batch_size: int) -> dict[str, dict[str, float]]:
@@ -137,7 +140,8 @@ def show(report: dict[str, Any]) -> None:
             table.add_row(part, name, f"{f['median']:.1f}", spread, f"{f['peak_gb']:.1f}")
     rich.console.Console().print(report["hardware"], table)
     for group in ("seconds_per_step", "ratios"):
-        print(f"{group}:", ", ".join(f"{name} {x:.3g}" for name, x in report[group].items()))
+        for name, value in report[group].items():
+            print(f"{group}.{name}: {value:#.3g}")
 
 
 def main(
@@ -146,7 +150,7 @@ def main(
     synthetic: bool = False,
     parts: tuple[Part, ...] = ("supervised", "joint", "predict"),
     batch_size: int = 16,
-    encoder: str = ModelConfig.encoder,
+    encoder: str = "google-bert/bert-base-cased",
 ) -> None:
     """Times training and tagging against PyTorch, transformers and ONNX Runtime.
 
@@ -161,11 +165,17 @@ def main(
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The peers need the GPU too.
     settings = {"train.batch_size": batch_size, "model.encoder": encoder}
     run = {"supervised": supervised, "joint": joint, "predict": predict}
+    machine, theirs = hardware(), in_own_process(call, "torch_parts.platform")
+    if machine["platform"] != theirs:
+        raise SystemExit(
+            f"JAX runs on a {machine['platform']} here, and PyTorch on a {theirs}, so they cannot "
+            "be compared. For our times alone, read seconds_per_step in a run's metrics.jsonl."
+        )
     with tempfile.TemporaryDirectory() as folder:
         work = in_own_process(workload.prepare, settings, Path(folder), quick, synthetic)
         figures = {part: run[part](work) for part in parts}
     report = {
-        "hardware": hardware(),
+        "hardware": machine,
         "data": "synthetic" if synthetic else f"laptop, {encoder}",
         **summarise(figures, batch_size),
         "parts": figures,

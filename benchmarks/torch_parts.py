@@ -31,6 +31,11 @@ def bfloat16_wins() -> bool:
     return seconds(torch.bfloat16) < seconds(torch.float32)
 
 
+def platform() -> str:
+    """As JAX calls it."""
+    return "gpu" if DEVICE == "cuda" else "cpu"
+
+
 def autocast() -> Any:
     return torch.autocast(DEVICE, torch.bfloat16, enabled=bfloat16_wins())
 

@@ -25,10 +25,12 @@ def pipeline(work: Workload) -> Ready:
         device=DEVICE,
     )
 
-    def seconds(size: int) -> float:
-        return min(seconds_of(lambda: tagger(work.texts[:64], batch_size=size)) for _ in range(2))
+    sample = work.texts[:64] if DEVICE == "cpu" else work.texts
 
-    best = min((1, 4, 8, 32), key=seconds)
+    def seconds(size: int) -> float:
+        return min(seconds_of(lambda: tagger(sample, batch_size=size)) for _ in range(2))
+
+    best = min((1, 4, 8, 32) if DEVICE == "cpu" else (16, 64, 256), key=seconds)
     entities = sum(map(len, tagger(work.texts, batch_size=best)))
     notes = {"bfloat16": bfloat16_wins(), "batch_size": best, "entities": entities}
     return Ready(lambda _: len(tagger(work.texts, batch_size=best)), notes)

@@ -15,7 +15,7 @@ from mixcct_jax import Config, load_config
 from mixcct_jax.batches.draw import Draw, Labelled
 from mixcct_jax.batches.pieces import Example
 from mixcct_jax.encoder import Encoder
-from mixcct_jax.model.bert import BertSize
+from mixcct_jax.model.size import BertSize
 from mixcct_jax.model.weights import tensor_shapes
 from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.training.examples import tagged_windows
@@ -88,8 +88,8 @@ def prepare(settings: dict[str, Any], folder: Path, quick: bool, synthetic: bool
     for name, steps in {"supervised": 4 if quick else 10, "joint": 2 if quick else 5}.items():
         work.draws[name] = [stages[name].sampler.draw(step) for step in range(TURNS * steps)]
     work.heads = jax.device_get(stages["joint"].network.with_new_heads({}, config.seed))
-    # Most words should come out as O, as from a trained model, since entities cost decoding.
-    work.heads["head"]["out"]["bias"] = np.array([0.4, 0, 0], np.float32)
+    # With BERT-base this gives about an entity a sentence, as a trained model would.
+    work.heads["head"]["out"]["bias"] = np.array([-0.35, 0, 0], np.float32)
     return work
 
 

@@ -9,7 +9,7 @@ from mixcct_jax import Config, ModelConfig, TrainConfig
 def get_config() -> Config:
     return Config(
         name="cpu",
-        model=ModelConfig(encoder="sentence-transformers/all-MiniLM-L12-v2"),
+        model=ModelConfig(encoder="auto-small"),
         train=TrainConfig(
             pretrain_steps=400, rounds=3, round_steps=100, learning_rate=1e-4, shapes=3
         ),

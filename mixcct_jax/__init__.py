@@ -15,10 +15,15 @@ from mixcct_jax.config import (
 )
 from mixcct_jax.config_files import load_config
 from mixcct_jax.errors import InputError
+from mixcct_jax.grid import Sweep
 
 if TYPE_CHECKING:
     from mixcct_jax.active.run import active_learning
+    from mixcct_jax.evaluation.run import evaluate
+    from mixcct_jax.exporting import export
+    from mixcct_jax.onnx_tagger import OnnxTagger
     from mixcct_jax.tagger import Tagger
+    from mixcct_jax.training.check import check
     from mixcct_jax.training.run import train
 
 __all__ = [
@@ -29,10 +34,15 @@ __all__ = [
     "InputError",
     "LossConfig",
     "ModelConfig",
+    "OnnxTagger",
     "SeqMixConfig",
+    "Sweep",
     "Tagger",
     "TrainConfig",
     "active_learning",
+    "check",
+    "evaluate",
+    "export",
     "load_config",
     "train",
 ]
@@ -40,6 +50,10 @@ __all__ = [
 # Imported on first use, so that `--help` and the commands for files do not wait for JAX.
 _LAZY = {
     "active_learning": "mixcct_jax.active.run",
+    "check": "mixcct_jax.training.check",
+    "evaluate": "mixcct_jax.evaluation.run",
+    "export": "mixcct_jax.exporting",
+    "OnnxTagger": "mixcct_jax.onnx_tagger",
     "Tagger": "mixcct_jax.tagger",
     "train": "mixcct_jax.training.run",
 }

@@ -5,9 +5,10 @@ import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 from mixcct_jax.errors import InputError
+from mixcct_jax.reading import Format, TextAndTermReading, language_code
 
 MethodName = Literal["supervised", "self-training", "mixup", "mixcct-conference", "mixcct"]
 Align = Literal["position", "word"]
@@ -16,38 +17,56 @@ Variant = Literal["none", "sub-sequence", "whole-sequence", "label-constrained"]
 Policy = Literal["random", "lc", "nte", "qbc"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class DataConfig:
-    """What to learn from. A file may also be a built-in one, such as laptop:train."""
+# For English, and for any other language.
+_DEFAULT_ENCODERS = {
+    "auto": ("google-bert/bert-base-cased", "google-bert/bert-base-multilingual-cased"),
+    "auto-small": (
+        "sentence-transformers/all-MiniLM-L12-v2",
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+    ),
+}
 
+
+@dataclass(frozen=True, kw_only=True)
+class _DataFiles:
     train: str | None = None
-    """Labelled sentences, as CoNLL columns or records."""
+    """Labelled text: a file or a folder, in any supported format."""
     dev: str | None = None
-    """Labelled sentences that choose the best model. Without them, part of train is held out."""
+    """Labelled text that chooses the best model. Without it, part of train is held out."""
     test: str | None = None
-    """Labelled sentences that are scored once, at the end."""
+    """Labelled text that is scored once, at the end."""
     unlabeled: tuple[str, ...] = ()
-    """Files or folders of raw text, a sentence a line."""
+    """Files or folders of raw text."""
     dictionary: tuple[str, ...] = ()
-    """Files or folders of terms, each with its type after it."""
-    dictionary_type: str | None = None
-    """The type of terms that have none. Not needed when train has one type."""
+    """Files or folders of terms."""
+    weak: tuple[str, ...] = ()
+    """Text that rules or a language model have labelled. It joins the pool with those labels."""
     fraction: float = 1.0
     """The share of train to use. Which sentences depends on the seed alone."""
     dev_share: float = 0.2
     """The share of train to hold out when there is no dev file."""
-    encoding: str = "utf-8"
-    """The encoding of your text files."""
-    bare_tags: bool = False
-    """Read tags without a prefix, such as NOUN, as one-word spans."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataConfig(TextAndTermReading, _DataFiles):
+    """What to learn from. A file may also be a built-in one, such as laptop:train."""
+
+    unlabeled_format: Format | None = None
+    """The raw text's format, as --data.format is the labelled text's. `sentences` are not split."""
+    weak_format: Format | None = None
+    """The weakly labelled text's format."""
+    allow_drift: bool = False
+    """Train even if many spans cut through words, which is a sign of wrong offsets."""
+
+    _PREFIX: ClassVar[str] = "--data."
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelConfig:
     """The encoder and its heads."""
 
-    encoder: str = "google-bert/bert-base-cased"
-    """A BERT on the Hugging Face hub, a local folder, or an earlier model to continue from."""
+    encoder: str = "auto"
+    """A hub name, a folder, an earlier model, or auto or auto-small, which go by the language."""
     lowercase: bool | None = None
     """Whether to lowercase text. By default the encoder's files decide."""
     head_layers: Literal[1, 2] = 1
@@ -118,6 +137,8 @@ class TrainConfig:
     """Parts that each device takes its share of a step in. It saves memory; the update is equal."""
     remat: bool = False
     """Recompute each block in the backward pass. It saves memory, and takes more time."""
+    tensorboard: bool = False
+    """Also write the metrics for TensorBoard. It needs the extra `tensorboard`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -185,7 +206,7 @@ class Config:
     name: str = "run"
     """Begins the name of the default work folder."""
     method: MethodName | None = None
-    """By default mixcct if there is unlabeled text, and supervised if not."""
+    """By default mixcct if there is unlabeled or weak text, and supervised if not."""
     seed: int = 0
     """Decides all randomness."""
     data: DataConfig = field(default_factory=DataConfig)
@@ -225,15 +246,33 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-DATA_FILES = ("data.train", "data.dev", "data.test", "data.unlabeled", "data.dictionary")
+def encoder_name(encoder: str, language: str | None = None) -> str:
+    english, multilingual = _DEFAULT_ENCODERS.get(encoder, (encoder, encoder))
+    return english if language_code(language) == "en" else multilingual
+
+
+DATA_FILES = tuple(f"data.{n}" for n in ("train", "dev", "test", "unlabeled", "dictionary", "weak"))
 # These may differ when a run resumes, perhaps on another machine.
 MAY_CHANGE = (
     *("name", "model.precision", "train.checkpoint_seconds", "train.accumulate", "train.remat"),
-    *("hosts.coordinator", "hosts.count", "hosts.index"),
+    *("hosts.coordinator", "hosts.count", "hosts.index", "train.tensorboard"),
+)
+# These have no effect on a supervised stage.
+JOINT_ONLY = (
+    *("data.unlabeled", "data.dictionary", "data.dictionary_type", "model.mix_layers"),
+    *("train.rounds", "train.round_steps", "loss.align", "loss.mix_alpha", "loss.weak_gamma"),
+    *("loss.weak_weight", "loss.consistency_weight", "data.weak", "data.weak_format"),
+    *("data.unlabeled_format", "data.dictionary_format", "data.term_column", "data.type_column"),
+    *("data.synonym_column", "data.id_column"),
 )
 
 
+def settings_hash(config: Config) -> str:
+    """Defaults are left out, so that a later version's new setting renames no run."""
+    defaults = flatten(Config())
+    chosen = {n: x for n, x in flatten(config).items() if n not in MAY_CHANGE and x != defaults[n]}
+    return hashlib.sha256(json.dumps(chosen, sort_keys=True).encode()).hexdigest()[:8]
+
+
 def default_workdir(config: Config, suffix: str = "") -> Path:
-    settings = {name: value for name, value in flatten(config).items() if name not in MAY_CHANGE}
-    digest = hashlib.sha256(json.dumps(settings, sort_keys=True).encode()).hexdigest()
-    return Path("runs", f"{config.name}{suffix}-{digest[:8]}")
+    return Path("runs", f"{config.name}{suffix}-{settings_hash(config)}")

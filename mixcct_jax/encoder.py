@@ -1,5 +1,6 @@
-"""What `--model.encoder` names: a pretrained BERT, or an earlier model to continue from."""
+"""What `--model.encoder` names: a pretrained encoder, or an earlier model to continue from."""
 
+import dataclasses
 import functools
 import math
 from collections.abc import Sequence
@@ -8,15 +9,16 @@ from pathlib import Path
 import numpy as np
 
 from mixcct_jax.batches.pieces import Splitter
-from mixcct_jax.config import ModelConfig
+from mixcct_jax.config import ModelConfig, encoder_name
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
-from mixcct_jax.model import sources
-from mixcct_jax.model.bert import BertSize
+from mixcct_jax.model.folder import find_model, read_description, read_saved_splitter
 from mixcct_jax.model.network import Params
 from mixcct_jax.model.pretrained import Pretrained
+from mixcct_jax.model.size import BertSize, read_size
+from mixcct_jax.model.tokenizer import read_splitter
 from mixcct_jax.model.weights import read_encoder
-from mixcct_jax.tagger import find_model, read_description, read_saved_splitter, read_weights
+from mixcct_jax.tagger import read_weights
 
 
 class Encoder:
@@ -24,12 +26,12 @@ class Encoder:
 
     def __init__(self, config: ModelConfig, own: Path | None = None) -> None:
         """`own` is the run's model. Once it exists, the run needs the original no more."""
-        self._config = config
+        self._config = config = dataclasses.replace(config, encoder=encoder_name(config.encoder))
         self._folder = (own and find_model(own)) or find_model(config.encoder)
         if self._folder:
             self.size = BertSize(**read_description(self._folder)["encoder"])
         else:
-            self.size = sources.read_size(config.encoder)
+            self.size = read_size(config.encoder)
         depth = self.size.num_hidden_layers
         if max(config.mix_layers, default=1) > depth:
             raise InputError(
@@ -43,9 +45,7 @@ class Encoder:
     def splitter(self) -> Splitter:
         max_length = min(self._config.max_length, self.size.max_position_embeddings)
         if not self._folder:
-            splitter = sources.read_splitter(
-                self._config.encoder, self._config.lowercase, max_length
-            )
+            splitter = read_splitter(self._config.encoder, self._config.lowercase, max_length)
         else:
             if self._config.lowercase is not None and find_model(self._config.encoder):
                 raise InputError(

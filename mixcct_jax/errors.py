@@ -1,5 +1,8 @@
 """The one error type that users see."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """A mistake in the input or settings. The message gives the place, the cause and a remedy."""
@@ -7,3 +10,12 @@ class InputError(ValueError):
 
 class EmptyPoolError(InputError):
     """The raw text has no sentence that the method can draw."""
+
+
+@contextmanager
+def at(place: str) -> Iterator[None]:
+    """Puts the place in front of an error from code that does not know it."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -9,7 +9,7 @@ from typing import Any
 
 from mixcct_jax.errors import InputError
 
-FORMAT_VERSIONS = {"model": 1, "checkpoint": 1, "result": 1, "run": 1, "round": 1}
+FORMAT_VERSIONS = {"model": 1, "checkpoint": 1, "result": 1, "run": 1, "round": 1, "record": 1}
 
 
 @contextmanager
@@ -26,6 +26,19 @@ def atomically(path: Path, writer: str = "") -> Iterator[Path]:
     finally:
         shutil.rmtree(partial, ignore_errors=True)
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """As `atomically`, for a folder that the user names. It may exist only if it is empty."""
+    if path.exists() and (path.is_file() or any(path.iterdir())):
+        raise InputError(f"{path} exists already. Name a new folder.")
+    try:
+        with atomically(path.resolve()) as partial:
+            partial.mkdir(parents=True)
+            yield partial
+    except OSError as error:
+        raise InputError(f"{path} cannot be written ({error.strerror}). Name another.") from error
 
 
 def copy_folder(source: Path, target: Path) -> None:

@@ -2,9 +2,8 @@
 
 import dataclasses
 import functools
-import itertools
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,40 +12,41 @@ import jax
 import numpy as np
 import safetensors.numpy
 from flax.traverse_util import flatten_dict, unflatten_dict
-from tokenizers import Tokenizer
 
-from mixcct_jax.batches.decode import decode, join_windows
-from mixcct_jax.batches.pieces import SpecialIds, Splitter
+from mixcct_jax.batches.pieces import Example, Splitter
 from mixcct_jax.config import Precision
 from mixcct_jax.errors import InputError
 from mixcct_jax.model import devices
-from mixcct_jax.model.bert import BertSize
-from mixcct_jax.model.inference import CHUNK, tagging_params, word_probabilities
+from mixcct_jax.model.folder import (
+    DESCRIPTION,
+    TOKENIZER,
+    WEIGHTS,
+    model_folder,
+    read_description,
+    read_saved_splitter,
+)
+from mixcct_jax.model.inference import tagging_params, word_probabilities
 from mixcct_jax.model.network import Network, Params
 from mixcct_jax.model.pretrained import reading
-from mixcct_jax.storage import atomically, check_version, read_json, stamp, write_json
-from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.text.words import sentence_from_text
-from mixcct_jax.text.write import to_record
-
-DESCRIPTION, TOKENIZER, WEIGHTS = "tagger.json", "tokenizer.json", "model.safetensors"
+from mixcct_jax.model.size import BertSize
+from mixcct_jax.storage import atomically, stamp, write_json
+from mixcct_jax.tagging import Tagging
 
 
 @dataclass(frozen=True, eq=False)
-class Tagger:
+class Tagger(Tagging):
     network: Network = field(repr=False)
     params: Params = field(repr=False)  # Replicated on the devices.
     splitter: Splitter = field(repr=False)
     labels: tuple[str, ...]
+    language: str | None = None
 
     @classmethod
-    def load(cls, model: str | Path, precision: Precision = "auto") -> "Tagger":
+    def load(
+        cls, model: str | Path, precision: Precision = "auto", language: str | None = None
+    ) -> "Tagger":
         """Opens a work folder or a model folder, with no network access."""
-        folder = find_model(model)
-        if folder is None:
-            raise InputError(
-                f"{model}: no model here. Give a work folder of `mixcct train`, or its model/."
-            )
+        folder = model_folder(model)
         described = read_description(folder)
         devices.cache_compilations()
         labels = tuple(described["labels"])
@@ -57,39 +57,12 @@ class Tagger:
             bfloat16=devices.uses_bfloat16(precision),
         )
         splitter = read_saved_splitter(folder, described["max_length"])
-        return cls(network, devices.replicate(read_weights(folder)), splitter, labels)
+        params = devices.replicate(read_weights(folder))
+        return cls(network, params, splitter, labels, language or described["language"])
 
-    def predict(self, texts: Iterable[str | Sequence[str]]) -> list[dict[str, Any]]:
-        """One record for each text, which is a string or a list of words."""
-        if isinstance(texts, str):
-            raise InputError("predict takes a list of texts. For one text, call predict([text]).")
-        sentences = (
-            sentence_from_text(text) if isinstance(text, str) else Sentence.from_words(text)
-            for text in texts
-        )
-        return [to_record(sentence) for sentence in self.tag(sentences)]
-
-    def tag(self, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
-        """Each sentence with predicted entities in place of its own, as a stream."""
-        for sentence, probabilities in self.probabilities(sentences):
-            yield decode(sentence, probabilities, self.labels)
-
-    def probabilities(self, sentences: Iterable[Sentence]) -> Iterator[tuple[Sentence, np.ndarray]]:
-        """Each sentence with its words' probabilities [W, C] for `labels`, as a stream."""
-        remaining = iter(sentences)
-        while chunk := list(itertools.islice(remaining, CHUNK)):
-            split = self.splitter.split([sentence.words for sentence in chunk], overlap=True)
-            found = word_probabilities(
-                self.network,
-                self._tagging_params,
-                itertools.chain(*split),
-                self.splitter.special.padding,
-            )
-            for sentence, windows in zip(chunk, split, strict=True):
-                if windows:
-                    yield sentence, join_windows(windows, [next(found) for _ in windows])
-                else:
-                    yield sentence, np.zeros((0, len(self.labels)), np.float32)
+    def _window_probabilities(self, windows: list[Example]) -> Iterator[np.ndarray]:
+        padding = self.splitter.special.padding
+        return word_probabilities(self.network, self._tagging_params, windows, padding)
 
     @functools.cached_property
     def _tagging_params(self) -> Params:
@@ -101,21 +74,6 @@ class Tagger:
         if folder.exists() and (folder.is_file() or any(folder.iterdir())):
             raise InputError(f"{folder} exists already. Save the model to a new folder.")
         write_model(self, folder.resolve(), {})
-
-
-def find_model(model: str | Path) -> Path | None:
-    folders = (Path(model), Path(model, "model"))
-    return next((folder for folder in folders if (folder / DESCRIPTION).is_file()), None)
-
-
-def read_description(folder: Path) -> dict[str, Any]:
-    return check_version("model", read_json(folder / DESCRIPTION), folder)
-
-
-def read_saved_splitter(folder: Path, max_length: int) -> Splitter:
-    with reading(folder / TOKENIZER):
-        tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
-    return Splitter(tokenizer, SpecialIds(**read_description(folder)["special"]), max_length)
 
 
 def read_weights(folder: Path) -> Params:
@@ -141,6 +99,7 @@ def write_model(tagger: Tagger, folder: Path, origin: dict[str, Any]) -> None:
         "head_layers": tagger.network.head_layers,
         "max_length": tagger.splitter.max_length,
         "special": dataclasses.asdict(tagger.splitter.special),
+        "language": tagger.language,
     }
     with atomically(folder) as partial:
         partial.mkdir(parents=True)

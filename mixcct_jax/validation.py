@@ -1,6 +1,7 @@
 """Refuses settings that cannot work, before anything is loaded."""
 
 import dataclasses
+import importlib.util
 import math
 import os
 import re
@@ -9,7 +10,7 @@ import typing
 from collections.abc import Callable
 from typing import Any, Literal
 
-from mixcct_jax.config import Config, HostsConfig, MethodName, flag, flatten
+from mixcct_jax.config import Config, HostsConfig, MethodName, encoder_name, flag, flatten
 from mixcct_jax.errors import InputError
 
 NEED_MATCHES = ("mixup", "mixcct-conference")  # They have no pseudo-labels to fall back on.
@@ -66,7 +67,7 @@ def typed(config: Config) -> Config:
 
 
 def validate(config: Config, own_method: str | None = None, has_pool: bool = False) -> Config:
-    """The same settings in their declared types, with the method filled in.
+    """The same settings in their declared types, with the method and the encoder filled in.
 
     `own_method` names a method of the caller's. With `has_pool`, the caller brings raw text.
     """
@@ -81,18 +82,25 @@ def validate(config: Config, own_method: str | None = None, has_pool: bool = Fal
         )
     if own_method in typing.get_args(MethodName):
         raise InputError(f"{own_method!r} is a built-in method. Give yours another name.")
-    method = own_method or config.method or ("mixcct" if data.unlabeled else "supervised")
-    if method != "supervised" and not (data.unlabeled or has_pool or own_method):
+    data.renamed_types()
+    if config.train.tensorboard and not importlib.util.find_spec("tensorboardX"):
+        raise InputError(
+            '--train.tensorboard needs an extra: pip install "mixcct-jax[tensorboard]".'
+        )
+    has_text = bool(data.unlabeled or data.weak)
+    method = own_method or config.method or ("mixcct" if has_text else "supervised")
+    if method != "supervised" and not (has_text or has_pool or own_method):
         raise InputError(
             f"The method {method} needs raw text. Name it with --data.unlabeled, "
             "or use --method supervised."
         )
-    if method in NEED_MATCHES and not data.dictionary:
+    if method in NEED_MATCHES and not (data.dictionary or data.weak):
         raise InputError(
             f"The method {method} mixes gold sentences with dictionary-labelled ones. Name a term "
             "list with --data.dictionary, or use --method mixcct, which does without."
         )
-    return config.override({"method": method})
+    encoder = encoder_name(config.model.encoder, data.language)
+    return config.override({"method": method, "model.encoder": encoder})
 
 
 def check_ranges(config: Config, name_flag: Callable[[str], str] = flag) -> None:
@@ -124,6 +132,7 @@ def _typed(value: Any, kind: Any, name: str) -> Any:
         fields = {
             inner: _typed(getattr(value, inner), hint, f"{name}.{inner}".lstrip("."))
             for inner, hint in typing.get_type_hints(kind).items()
+            if not inner.startswith("_")
         }
         return dataclasses.replace(value, **fields)
     if origin in (typing.Union, types.UnionType):

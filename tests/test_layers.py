@@ -7,9 +7,11 @@ import mixcct_jax
 
 PACKAGE = Path(mixcct_jax.__file__).parent
 LAYERS = [
-    *["errors", "messages", "cache", "storage", "config", "config_files", "validation"],
-    *["text", "corpora", "batches", "model", "tagger", "encoder", "seqmix"],
-    *["training", "research", "active", "cli", "__main__"],
+    *["errors", "messages", "cache", "provenance", "storage"],
+    *["reading", "config", "grid", "config_files", "validation"],
+    *["text", "corpora", "batches", "model", "tagging", "tagger", "onnx_tagger", "exporting"],
+    *["encoder", "seqmix", "audit", "evaluation"],
+    *["training", "research", "active", "experiments", "cli", "__main__"],
 ]
 
 

@@ -55,3 +55,13 @@ def test_the_laptop_notebook_runs_at_a_small_size(toy, tmp_path):
     assert sum("<mark>" in data.get("text/html", "") for data in shown) >= 10
     result = json.loads((tmp_path / "runs" / f"{name}-0.2-0min" / "result.json").read_text())
     assert result["method"] == "mixcct"
+
+
+def test_the_quick_start_runs_at_a_small_size(toy, tmp_path):
+    small = {"model.encoder": toy.model.encoder, "train.shapes": 1, "train.rounds": 1}
+    small |= {"train.pretrain_steps": 3, "train.round_steps": 2}
+    files = {"RAW_TEXT": toy.data.unlabeled[0], "TERMS": toy.data.dictionary[0], "TEST": ""}
+    parameters = {"LABELLED": toy.data.train, "MINUTES": 0, "OTHER_SETTINGS": small}
+    shown = execute("quickstart", parameters | files, tmp_path)
+    assert sum("dev set that chose" in data.get("text/html", "") for data in shown) == 1
+    assert (tmp_path / "exported.zip").is_file()

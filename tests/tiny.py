@@ -14,8 +14,8 @@ from mixcct_jax.batches.draw import Draw, Labelled
 from mixcct_jax.batches.pack import Packer
 from mixcct_jax.batches.pieces import Example
 from mixcct_jax.batches.shapes import fit_ladder
-from mixcct_jax.model.bert import BertSize
 from mixcct_jax.model.network import Network
+from mixcct_jax.model.size import BertSize
 from mixcct_jax.model.weights import convert
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.tags import with_tags

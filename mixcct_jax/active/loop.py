@@ -46,7 +46,7 @@ class Loop:
 
     def run(self, digests: dict[str, str]) -> None:
         config, workdir = self.config, self.workdir
-        overview.describe_setup(config, self.gold)
+        overview.describe_setup(config, self.gold, self._encoder)
         mixing = f", with {config.seqmix.variant} SeqMix" * (config.seqmix.variant != "none")
         title = f"{config.method}, queried by {config.active.policy}{mixing}"
         log.info(f"Loop: {title}, from {self.sizes[0]:,} to {sum(self.sizes):,} sentences")
@@ -176,7 +176,7 @@ class Loop:
         copy_folder(folder.member(0).model, workdir.model)
         workdir.write_gold(train, gold.dev, gold.test, synthetic)
         if test:
-            workdir.write_sentences("test_predictions.jsonl", test)
+            workdir.write_sentences(workdir.test_predictions.name, test)
         workdir.write_metrics(joined_metrics(self._folders[: folder.number + 1]))
         folder.write_scores(
             {

@@ -8,7 +8,7 @@ from mixcct_jax.config import Config, default_workdir
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model import hosts
-from mixcct_jax.training.inputs import data_digests, read_gold
+from mixcct_jax.training.inputs import data_digests, read_gold, warn_of_faults
 from mixcct_jax.training.workdir import Workdir
 from mixcct_jax.validation import validate
 
@@ -42,6 +42,7 @@ def active_learning(
                 f"{config.data.train} holds SeqMix sentences, which would count as labelled ones. "
                 "Give the loop their parents alone, with --seqmix.variant."
             )
+        warn_of_faults(config, gold)
         sizes = round_sizes(config, len(gold.train))
         folder.create()
         # Imported here, so that a mistake in the data is reported without the wait for JAX.

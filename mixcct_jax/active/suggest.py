@@ -10,7 +10,8 @@ import numpy as np
 
 from mixcct_jax.active.policies import best_first
 from mixcct_jax.active.repeats import Seen, word_set
-from mixcct_jax.text.dictionary import STOP_WORDS, Dictionary
+from mixcct_jax.text.dictionary import Dictionary
+from mixcct_jax.text.language import stop_words
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.words import content_words
 
@@ -64,7 +65,11 @@ def highest(scored: Iterator[Scored], count: int, rng: np.random.Generator) -> l
 
 
 def first_batch(
-    pool: Iterable[Sentence], dictionary: Dictionary, count: int, rng: np.random.Generator
+    pool: Iterable[Sentence],
+    dictionary: Dictionary,
+    count: int,
+    rng: np.random.Generator,
+    language: str | None = None,
 ) -> list[Sentence]:
     """Sentences with each type's terms, and without any, in turns. Each adds the most new words.
 
@@ -74,7 +79,7 @@ def first_batch(
     words = [word_set(sentence) for sentence in sample]
     frequency = Counter(itertools.chain(*words))
     # A word that occurs once says little about the rest of the pool.
-    worth = {word: math.log(n) for word, n in frequency.items() if word not in STOP_WORDS}
+    worth = {word: math.log(n) for word, n in frequency.items() if word not in stop_words(language)}
 
     def entry(index: int) -> tuple[float, int]:
         gain = math.fsum(worth.get(word, 0) for word in words[index])

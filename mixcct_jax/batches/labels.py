@@ -20,7 +20,7 @@ def on_every_part(targets: np.ndarray, starts: np.ndarray, parts: int) -> np.nda
     continued = targets.copy()
     continued[:, 2::2] += targets[:, 1::2]
     continued[:, 1::2] = 0
-    spread = np.repeat(continued, np.diff(starts, append=parts), 0)
+    spread = continued[starts.searchsorted(np.arange(parts), "right") - 1]
     spread[starts] = targets
     return spread
 

@@ -53,11 +53,14 @@ def first_fit(lengths: Sequence[int], width: int) -> tuple[list[int], int]:
     """
     starts = [0] * len(lengths)
     used: list[int] = []
-    for item in sorted(range(len(lengths)), key=lambda item: -lengths[item]):
-        limit = width - lengths[item]
-        row = next((row for row, taken in enumerate(used) if taken <= limit), len(used))
+    row = previous = 0
+    for item in sorted(range(len(lengths)), key=lengths.__getitem__, reverse=True):
+        length = lengths[item]
+        row = row if length == previous else 0  # Earlier rows had no room for an equal one.
+        while row < len(used) and used[row] + length > width:
+            row += 1
         if row == len(used):
             used.append(0)
-        starts[item] = row * width + used[row]
-        used[row] += lengths[item]
+        starts[item], previous = row * width + used[row], length
+        used[row] += length
     return starts, len(used)

@@ -11,6 +11,7 @@ import mixcct_jax
 from mixcct_jax.cli.settings import read_settings, show_next_steps
 from mixcct_jax.config import default_workdir
 from mixcct_jax.corpora.catalog import corpus_of
+from mixcct_jax.corpora.published import SEQMIX, SEQMIX_CAVEAT
 from mixcct_jax.validation import validate
 
 SUMMARY = "Simulate active learning on a labelled set, whose labels are revealed round by round."
@@ -22,8 +23,11 @@ def run(arguments: Sequence[str]) -> None:
     workdir = workdir or default_workdir(config, "-active")
     print_rounds(mixcct_jax.active_learning(config, workdir))
     corpus = corpus_of(config.data.train or "")
-    if corpus and corpus.published_active:
-        print(corpus.published_active)
+    if corpus and corpus.name == "conll2003":
+        print(
+            f"Zhang et al. (2020) report F1 {SEQMIX[500][200]:.2f} at 200 sentences and "
+            f"{SEQMIX[500][700]:.2f} at 700, with bert-base-cased and SeqMix.\n{SEQMIX_CAVEAT}"
+        )
     show_next_steps(workdir)
 
 

@@ -5,8 +5,8 @@ import platform
 import sys
 
 # XLA maps gigabytes of scratch memory anew for each step, and huge pages make that several times
-# cheaper. Smaller buffers stay in the heap. Keeping the scratch there too (mmap_max=0) would save
-# a little more, but it fragments the heap, and memory use doubles.
+# cheaper. Smaller buffers stay in the heap. Keeping the scratch there too (mmap_max=0) is faster
+# still, but it fragments the heap, and memory use can double.
 _TUNABLES = {"hugetlb": 1, "mmap_threshold": 2**25, "trim_threshold": 2**30, "arena_max": 1}
 TUNED = ":".join(f"glibc.malloc.{name}={value}" for name, value in _TUNABLES.items())
 

@@ -16,24 +16,32 @@ from mixcct_jax.errors import InputError
 COMMANDS = {
     "train": "Train a tagger, or resume training.",
     "predict": "Tag text with a trained model.",
+    "evaluate": "Score a model or its predictions, alone or against another.",
+    "check": "Audit the data before training.",
+    "export": "Write a model as a Hugging Face folder.",
     "convert": "Print a labelled file in another format.",
     "match": "Label text with a dictionary's terms.",
     "suggest": "Pick the sentences most worth labelling.",
     "augment": "Mix labelled sentences into new ones, with SeqMix.",
     "active": "Simulate active learning on a labelled set.",
+    "sweep": "Train a grid of runs, or list it.",
+    "report": "Compare finished runs, in tables and figures.",
 }
-TRAINING_COMMANDS = ("train", "active")
-FILE_FLAGS = (*map(flag, DATA_FILES), "--labelled", "--committee", "--unlabeled")
+TRAINING_COMMANDS = ("train", "active", "sweep")
+LIST_FLAGS = (
+    *map(flag, (*DATA_FILES, "data.type_map")),
+    *("--labelled", "--committee", "--unlabeled", "--dictionary", "--type-map"),
+)
 USAGE = "\n".join(
     ["usage: mixcct COMMAND [--help] ...", ""]
-    + [f"  {name:<9}{summary}" for name, summary in COMMANDS.items()]
+    + [f"  {name:<10}{summary}" for name, summary in COMMANDS.items()]
 )
 
 
 def program(*first_arguments: str) -> NoReturn:
     """The whole process: `mixcct`, `python -m mixcct_jax` or `train.py`."""
     arguments = [*first_arguments, *sys.argv[1:]]
-    if arguments and arguments[0] in TRAINING_COMMANDS:
+    if arguments and arguments[0] in TRAINING_COMMANDS and not {"-h", "--help"} & {*arguments}:
         restart_with_tuned_allocator()
     sys.exit(main(arguments))
 
@@ -41,6 +49,7 @@ def program(*first_arguments: str) -> NoReturn:
 def main(arguments: Sequence[str]) -> int:
     """Runs a command, and returns its exit status."""
     name, *rest = arguments or ["--help"]
+    status = 0
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
@@ -51,8 +60,11 @@ def main(arguments: Sequence[str]) -> int:
         else:
             _refuse_repeated_files(rest)
             command = importlib.import_module(f"mixcct_jax.cli.{name}")
-            if name in TRAINING_COMMANDS:  # Their defaults come from a file that a flag names.
-                command.run(rest)
+            if name in (
+                *TRAINING_COMMANDS,
+                "check",
+            ):  # Their defaults come from a file that a flag names.
+                status = command.run(rest) or 0
             else:
                 tyro.cli(command.run, args=rest, prog=f"mixcct {name}")
         sys.stdout.flush()
@@ -66,13 +78,13 @@ def main(arguments: Sequence[str]) -> int:
         return 130
     except BrokenPipeError:  # The reader, such as `head`, has had enough.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    return 0
+    return status
 
 
 def _refuse_repeated_files(arguments: Sequence[str]) -> None:
     """The parser would keep a flag's last use, and drop the other files."""
     names = [word.partition("=")[0].replace("_", "-") for word in arguments]
-    for name in FILE_FLAGS:
+    for name in LIST_FLAGS:
         if names.count(name) > 1:
             is_single = name in ("--data.train", "--data.dev", "--data.test")
             several = "a folder for several files" if is_single else "all of its values after it"

@@ -2,50 +2,41 @@
 
 import sys
 from collections.abc import Iterator
-from typing import Literal
+from dataclasses import replace
 
-from mixcct_jax.corpora.catalog import except_built_in, resolve
-from mixcct_jax.errors import InputError
+from mixcct_jax.cli.options import TEXT_AND_TERMS, TextAndTermFlags, check_inputs
+from mixcct_jax.corpora.catalog import locate
 from mixcct_jax.messages import log
-from mixcct_jax.text.dictionary import Dictionary, read_dictionary
+from mixcct_jax.reading import OutputFormat
+from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.read import read_text
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.text.write import WRITERS, write_jsonl
+from mixcct_jax.text.terms.read import read_dictionary
+from mixcct_jax.text.writers import WRITERS
 
 
 def run(
     dictionary: str,
     file: str,
     /,
-    dictionary_type: str | None = None,
-    to: Literal["jsonl", "conll"] = "jsonl",
-    encoding: str = "utf-8",
+    to: OutputFormat = "jsonl",
+    reading: TextAndTermFlags = TEXT_AND_TERMS,
 ) -> None:
     """Label text with a dictionary's terms, and print it.
 
     Args:
-        dictionary: A file or folder of terms: one a line, or TSV or CSV with the type beside it.
+        dictionary: A file or folder of terms. A list without any types gets "Entity".
         file: The text: a file, a folder, or - for standard input.
-        dictionary_type: The type of terms that have none. A list without any types gets "Entity".
         to: The format to print.
-        encoding: The text encoding of both inputs.
     """
-    if dictionary == file == "-":
-        raise InputError(
-            "Only one of the two can come from standard input. Name a file for the other."
+    check_inputs(reading, dictionary, file)
+    sentences = read_text(*locate(file, reading))
+    terms = read_dictionary([locate(dictionary, reading)], types=None)
+    if to in ("conll", "csv", "doccano"):
+        log.info(
+            f"These labels are weak, which {to} cannot mark. Correct them, or use --data.weak."
         )
-    sentences = read_text(resolve(file), except_built_in(encoding))
-    terms = read_dictionary(
-        [resolve(dictionary)],
-        types=None,
-        default_type=dictionary_type,
-        encoding=except_built_in(encoding),
-    )
-    labelled = _label_and_count(terms, sentences)
-    if to == "jsonl":
-        write_jsonl(labelled, sys.stdout, weak=True)
-    else:
-        WRITERS[to](labelled, sys.stdout)
+    WRITERS[to](_label_and_count(terms, sentences), sys.stdout)
 
 
 def _label_and_count(terms: Dictionary, sentences: Iterator[Sentence]) -> Iterator[Sentence]:
@@ -53,11 +44,11 @@ def _label_and_count(terms: Dictionary, sentences: Iterator[Sentence]) -> Iterat
     for sentence in map(terms.label, sentences):
         total += 1
         matched += bool(sentence.entities)
-        yield sentence
+        yield replace(terms.with_ids(sentence), trust="weak")
     if matched:
-        log.info(f"{len(terms):,} dictionary terms match in {matched:,} of {total:,} sentences.")
+        log.info(f"{len(terms):,} dictionary terms match in {matched:,} of {total:,} texts.")
     else:
         log.warning(
             f"The dictionary matches nothing: none of its {len(terms):,} terms is in the "
-            f"{total:,} sentences. Check its columns and its language."
+            f"{total:,} texts. Check its columns and its language."
         )

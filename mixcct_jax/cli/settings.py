@@ -1,4 +1,4 @@
-"""Reads `--config`, `--workdir` and the flags of the settings, for the commands that train."""
+"""Reads `--config`, `--workdir` and the flags of the settings, for training and for `check`."""
 
 import argparse
 import dataclasses
@@ -15,11 +15,13 @@ from mixcct_jax.config_files import load_config
 from mixcct_jax.messages import log
 from mixcct_jax.validation import typed
 
-_HELP = """{summary} Run again, the same command resumes.
+_HELP = """{summary}
 
---config FILE starts from a config file, or a shipped one such as {examples}.
+--config FILE starts from a config file, or a shipped one such as {examples}."""
+_WORKDIR_HELP = """
 
---workdir DIR holds the run. By default it is a folder under runs/, named from the settings."""
+--workdir DIR holds the run. By default it is a folder under runs/, named from the settings. Run
+again, the same command resumes."""
 
 
 def read_settings(
@@ -31,7 +33,9 @@ def read_settings(
     parser.add_argument("--workdir", type=Path)
     files, flags = parser.parse_known_args(arguments)
     default = Config() if files.config is None else typed(load_config(files.config))
-    description = _HELP.format(summary=summary, examples=examples)
+    description = _HELP.format(summary=summary, examples=examples) + _WORKDIR_HELP * (
+        command != "check"
+    )
     config = tyro.cli(
         Config, args=flags, default=default, prog=parser.prog, description=description
     )

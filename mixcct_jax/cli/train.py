@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-import rich.box
-import rich.console
-import rich.table
-
 import mixcct_jax
 from mixcct_jax.cli.settings import read_settings, show_next_steps
+from mixcct_jax.cli.tables import print_table
 from mixcct_jax.config import Config, default_workdir
-from mixcct_jax.corpora.catalog import corpus_of
+from mixcct_jax.corpora.published import MIXUP_CCT
 from mixcct_jax.validation import validate
 
 
@@ -40,29 +37,31 @@ def print_result(result: dict[str, Any]) -> None:
     if not columns:
         print("Nothing was scored, as there is no dev or test set. The last weights are kept.")
         return
-    table = rich.table.Table(box=rich.box.SIMPLE_HEAD)
-    table.add_column("type", overflow="fold")
-    for heading in columns:
-        table.add_column(heading, justify="right")
-    for name in sorted({name for scores in columns.values() for name in scores["types"]}):
-        table.add_row(name, *(_f1(scores["types"].get(name)) for scores in columns.values()))
-    table.add_row("all", *map(_f1, columns.values()), style="bold")
-    rich.console.Console(markup=False, emoji=False).print(table)
+    types = sorted({name for scores in columns.values() for name in scores["types"]})
+    rows = [[name, *(_f1(s["types"].get(name)) for s in columns.values())] for name in types]
+    print_table(["type", *columns], [*rows, ["all", *map(_f1, columns.values())]])
 
     best = result["best"]
     chosen = "Dev chose" if result["dev"] else "With no dev set to choose, the run kept"
     print(f"{chosen} the model of step {best['step']:,}, in the {best['stage']} stage.")
+    if result["dev"]:
+        print(
+            f"It did so on {result['dev']['entities']:,} entities, so its own score is optimistic."
+        )
     print(f"Scores: {result['scoring']}.")
 
 
 def print_published(config: Config) -> None:
+    from mixcct_jax.corpora.catalog import corpus_of  # Late, as above.
+
     corpus = corpus_of(config.data.train or "")
-    if corpus and corpus.published:
-        fraction = min(corpus.published, key=lambda share: abs(share - config.data.fraction))
-        baseline, proposed = corpus.published[fraction]
+    shares = sorted({share for name, _, share in MIXUP_CCT if corpus and name == corpus.name})
+    if corpus and shares:
+        share = min(shares, key=lambda share: abs(share - config.data.fraction))
+        baseline, proposed = (MIXUP_CCT[corpus.name, m, share].f1 for m in ("supervised", "mixcct"))
         print(
             f"Youn et al. (2022) report test F1 {baseline:.2f} supervised and {proposed:.2f} with "
-            f"Mixup-CCT, from {fraction:.0%} of the labels.\n{corpus.differences}"
+            f"Mixup-CCT, from {share:.0%} of the labels.\n{corpus.differences}"
         )
 
 

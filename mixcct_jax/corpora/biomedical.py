@@ -10,10 +10,7 @@ from mixcct_jax.corpora import sources
 from mixcct_jax.corpora.corpus import Corpus, Recipe
 from mixcct_jax.corpora.download import Download
 from mixcct_jax.corpora.prose import pool_lines, split_sentences
-
-# Inorganic, organic, heterocyclic and polycyclic compounds, carbohydrates, lipids, amino acids
-# and nucleotides. Proteins and enzymes are left out: BC5CDR does not count them as chemicals.
-_CHEMICAL_BRANCHES = ("D01", "D02", "D03", "D04", "D09", "D10", "D12.125", "D13")
+from mixcct_jax.text.terms.mesh import CHEMICAL_BRANCHES
 
 # Short abbreviations are mostly genes or ordinary words, and these nouns name no one disease.
 _AMBIGUOUS_DISEASE = re.compile(r".{0,3}|[A-Z]{4}|(?i:diseases?|syndromes?)")
@@ -45,7 +42,7 @@ def _pool() -> Iterable[str]:
 
 def _chemicals() -> list[str]:
     _header, *rows = (line.split("\t") for line in _lines(sources.MESH_TREE))
-    names = {name for _id, name, branch in rows if branch.startswith(_CHEMICAL_BRANCHES)}
+    names = {name for _id, name, branch in rows if branch.startswith(CHEMICAL_BRANCHES)}
     return [f"{name}\tChemical" for name in sorted(names)]
 
 
@@ -86,13 +83,6 @@ BC5CDR_CHEM = Corpus(
     | {"unlabeled": _POOL, "dictionary": _CHEMICALS},
     credit=_BC5CDR_CREDIT + _POOL_CREDIT + _MESH_CREDIT,
     differences=_CHEMICAL_DIFFERENCES,
-    published={
-        0.2: (88.20, 89.60),
-        0.4: (89.99, 90.74),
-        0.6: (90.43, 90.98),
-        0.8: (91.52, 92.25),
-        1.0: (91.38, 92.23),
-    },
 )
 
 BC5CDR_DISEASE = Corpus(
@@ -101,13 +91,6 @@ BC5CDR_DISEASE = Corpus(
     | {"unlabeled": _POOL, "dictionary": _DISEASES},
     credit=_BC5CDR_CREDIT + _POOL_CREDIT + _CTD_CREDIT,
     differences=_DISEASE_DIFFERENCES,
-    published={
-        0.2: (77.30, 79.52),
-        0.4: (79.46, 81.24),
-        0.6: (81.68, 83.58),
-        0.8: (82.60, 84.37),
-        1.0: (84.32, 85.03),
-    },
 )
 
 NCBI_DISEASE = Corpus(
@@ -116,11 +99,4 @@ NCBI_DISEASE = Corpus(
     | {"unlabeled": _POOL, "dictionary": _DISEASES},
     credit=_NCBI_CREDIT + _POOL_CREDIT + _CTD_CREDIT,
     differences=_DISEASE_DIFFERENCES,
-    published={
-        0.2: (78.12, 84.23),
-        0.4: (84.72, 86.03),
-        0.6: (85.75, 87.63),
-        0.8: (86.56, 87.56),
-        1.0: (86.86, 88.92),
-    },
 )

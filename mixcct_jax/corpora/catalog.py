@@ -1,11 +1,15 @@
 """Built-in files, which a setting names as NAME:PART, such as `laptop:train`."""
 
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeVar
 
-from mixcct_jax.corpora import biomedical, laptop, seqmix_sets
-from mixcct_jax.corpora.corpus import Corpus, prepared_folder
+from mixcct_jax.corpora import biomedical, hub, laptop, seqmix_sets
+from mixcct_jax.corpora.corpus import Corpus
 from mixcct_jax.errors import InputError
-from mixcct_jax.text.files import Encoding
+from mixcct_jax.reading import AnyReading, TextAndTermReading
+
+R = TypeVar("R", bound=AnyReading)
 
 _DEMO_FOLDER = Path(__file__).parent / "demo"
 
@@ -45,8 +49,10 @@ def corpus_of(name: str) -> Corpus | None:
     return CORPORA.get(corpus_name) if colon else None
 
 
-def resolve(name: str) -> str:
-    """The path of a built-in file, prepared on first use. Other names come back unchanged."""
+def resolve(name: str, part: str = "train") -> str:
+    """The path of a built-in or hub file, prepared on first use. Other names stay as they are."""
+    if name.startswith(hub.PREFIX):
+        return str(hub.fetch(name, part))
     corpus = corpus_of(name)
     if corpus is None:
         return name
@@ -65,7 +71,15 @@ def resolve(name: str) -> str:
     return str(source if isinstance(source, Path) else source.prepare())
 
 
-def except_built_in(encoding: str) -> Encoding:
-    """The user's encoding for their files. Built-in ones stay UTF-8 when the two are combined."""
-    folders = _DEMO_FOLDER, prepared_folder()
-    return lambda file: "utf-8" if any(map(file.is_relative_to, folders)) else encoding
+def locate(name: str, reading: R, part: str = "train") -> tuple[str, R]:
+    """A name's path, and how to read it. What describes the user's files is not for ours."""
+    path = resolve(name, part)
+    if path == name:
+        return path, reading
+    is_hub = corpus_of(name) is None
+    usual: dict[str, Any] = vars(TextAndTermReading()) | {
+        "format": "sentences" if name.endswith(":unlabeled") and not is_hub else None
+    }
+    kept = ["language", "type_map", "dictionary_type", *["text_column", "bare_tags"] * is_hub]
+    changes = {key: usual[key] for key in vars(reading) if key in usual and key not in kept}
+    return path, replace(reading, **changes)

@@ -1,7 +1,7 @@
 """What describes a built-in data set, and how its files get into the cache."""
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from mixcct_jax.cache import cache_folder
@@ -40,7 +40,4 @@ class Corpus:
     parts: Mapping[str, Recipe | Path]  # A path is a file that ships with the package.
     credit: str  # Who made the labels, the pool and the dictionary, and on what terms.
     differences: str = ""  # How our pool and dictionary differ from the paper's.
-    # Share of the gold data -> the paper's baseline and proposed test F1, in points.
-    published: Mapping[float, tuple[float, float]] = field(default_factory=dict)
-    published_active: str = ""  # What a paper reports for active learning.
     unavailable: str = ""  # Why a set that a config names has no parts.

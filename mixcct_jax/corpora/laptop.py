@@ -100,11 +100,4 @@ LAPTOP = Corpus(
         "Its makers kept only terms that occur in the corpus, test text included. That used no\n"
         "labels, but 127 of the terms are gold mentions, 22 of them only in test."
     ),
-    published={
-        0.2: (68.12, 80.16),
-        0.4: (77.32, 82.63),
-        0.6: (74.72, 82.89),
-        0.8: (77.17, 81.66),
-        1.0: (79.72, 82.24),
-    },
 )

@@ -21,10 +21,6 @@ CONLL2003 = Corpus(
         "Labels: CoNLL-2003 (Tjong Kim Sang and De Meulder 2003), on Reuters text.\n"
         "  For research use; we have not verified these terms."
     ),
-    published_active=(
-        "Zhang et al. (2020) report F1 80.71 at 200 sentences and 86.24 at 700, with "
-        "bert-base-cased and SeqMix.\nTheir code scores dev by default, so the split is uncertain."
-    ),
 )
 ACE05 = Corpus(
     name="ace05",

@@ -1,7 +1,6 @@
 """BERT on packed rows, which can mix two inputs after any block."""
 
 import functools
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import flax.linen as nn
@@ -10,20 +9,7 @@ import jax.numpy as jnp
 
 from mixcct_jax.batches.rows import Mix, Rows
 from mixcct_jax.model.layers import Dense, Dropout, attend, gelu, same_segment
-
-
-@dataclass(frozen=True, kw_only=True)
-class BertSize:
-    """The fields of a Hugging Face BERT config that shape the network."""
-
-    vocab_size: int
-    hidden_size: int
-    num_hidden_layers: int
-    num_attention_heads: int
-    intermediate_size: int
-    max_position_embeddings: int
-    type_vocab_size: int = 2
-    layer_norm_eps: float = 1e-12
+from mixcct_jax.model.size import BertSize
 
 
 class Encoded(NamedTuple):
@@ -90,7 +76,8 @@ class Embeddings(nn.Module):
 
         h = table("pieces", size.vocab_size)[rows.ids]
         h += table("positions", size.max_position_embeddings)[rows.positions]
-        h += table("types", size.type_vocab_size)[0]
+        if size.type_vocab_size:
+            h += table("types", size.type_vocab_size)[0]
         return _layer_norm(size, "norm")(h)
 
 

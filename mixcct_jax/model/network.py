@@ -8,8 +8,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from mixcct_jax.batches.rows import Mix, Rows
-from mixcct_jax.model.bert import Bert, BertSize
+from mixcct_jax.model.bert import Bert
 from mixcct_jax.model.layers import Dense, Dropout
+from mixcct_jax.model.size import BertSize
 
 Params = dict[str, Any]
 

@@ -8,12 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import flax.serialization
 import huggingface_hub
 import huggingface_hub.errors
 import numpy as np
 import safetensors.numpy
-from flax.traverse_util import flatten_dict
 
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
@@ -137,11 +135,14 @@ def import_transformers() -> Any:
 
 
 def _read_flax(path: Path) -> Tensors:
+    import flax.serialization  # Late, because `mixcct check` reads tokenizers without JAX.
+    from flax.traverse_util import flatten_dict
+
     tensors = flatten_dict(flax.serialization.msgpack_restore(path.read_bytes()), sep=".")
     return {name: value.T if name.endswith(".kernel") else value for name, value in tensors.items()}
 
 
 def _modern_name(name: str) -> str:
-    name = re.sub(r"^(bert|transformer)\.", "", name)
+    name = re.sub(r"^((distil|ro)?berta?\.)?(transformer\.)?", "", name)
     name = re.sub(r"\.(gamma|scale|kernel|embedding)$", ".weight", name)
     return re.sub(r"\.beta$", ".bias", name)

@@ -9,11 +9,11 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from mixcct_jax.text.dictionary import STOP_WORDS
+from mixcct_jax.text.language import stop_words
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.tags import to_tags
 
-_FUNCTION_WORDS = STOP_WORDS | {"a", "i", "'s"}
+_FUNCTION_WORDS = stop_words("en") | {"a", "i", "'s"}
 
 
 class Fit:

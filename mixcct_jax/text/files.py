@@ -6,53 +6,55 @@ import io
 import re
 import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TextIO
+from typing import Any
 
 from mixcct_jax.errors import InputError
 
 STDIN = Path("-")
 
-Paths = str | Path | Iterable[str | Path]
-Encoding = str | Callable[[Path], str]  # One for all files, or each file's own.
-Lines = Iterable[tuple[int, str]]  # Each line's number, from 1, and its text without the ending.
+Lines = Iterable[tuple[int, str]]  # Each line's number, from 1, and its text.
 
 _UNDECODED_BYTE = re.compile("[\udc80-\udcff]")
+_SYSTEM_FILE = re.compile(r"\..*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini", re.DOTALL)
 
 
 def list_files(path: str | Path) -> list[Path]:
-    """The file itself, or the files in a folder and below it, sorted, less hidden ones."""
+    """The file with any brat partner, or the files in a folder and below it, less hidden ones."""
     if not str(path):
         raise InputError("A file name is empty. Name a file or a folder.")
     path = Path(path).expanduser()
     if path != STDIN and not path.exists():
+        is_hub_name = re.fullmatch(r"[\w-]+/[\w-]+", str(path)) and not path.parent.exists()
+        hub = f" For a data set on the hub, write hf:{path}." * bool(is_hub_name)
         raise InputError(
-            f"{path} does not exist. Check the path; the current folder is {Path.cwd()}."
+            f"{path} does not exist. Check the path; the current folder is {Path.cwd()}.{hub}"
         )
     if path == STDIN or not path.is_dir():
-        return [path]
+        return sorted(filter(None, [path, brat_partner(path)]))
     files = sorted(
         file
         for file in path.rglob("*")
-        if file.is_file() and not any(part.startswith(".") for part in file.relative_to(path).parts)
+        if file.is_file() and not any(map(_SYSTEM_FILE.fullmatch, file.relative_to(path).parts))
     )
     if not files:
         raise InputError(f"The folder {path} holds no files. Name a file, or a folder of them.")
     return files
 
 
-def all_files(paths: Paths) -> list[Path]:
-    if isinstance(paths, str | Path):
-        return list_files(paths)
-    return [file for path in paths for file in list_files(path)]
+def brat_partner(file: Path) -> Path | None:
+    """The .ann beside a .txt, or the reverse."""
+    other = {".txt": ".ann", ".ann": ".txt"}.get(extension(file))
+    endings = [other, other.upper(), f"{other}.gz"] if other else []
+    return next(filter(Path.is_file, (file.with_name(stem(file) + e) for e in endings)), None)
 
 
-def digest(paths: Paths) -> str:
+def digest(paths: Iterable[str | Path]) -> str:
     """The sha256 of the files' contents, in order. Their names play no part."""
     total = hashlib.sha256()
-    for file in all_files(paths):
+    for file in (file for path in paths for file in list_files(path)):
         if file == STDIN or not file.is_file():
             raise InputError(
                 f"{place(file)} can be read only once, but training reads its data again to "
@@ -68,49 +70,46 @@ def extension(file: Path) -> str:
     return Path(file.name.lower().removesuffix(".gz")).suffix
 
 
+def stem(file: Path) -> str:
+    return Path(file.stem).stem if file.suffix.lower() == ".gz" else file.stem
+
+
 def place(file: Path, line: int | None = None) -> str:
     """How messages name a file or one of its lines."""
     name = "Standard input" if file == STDIN else str(file)
     return name if line is None else f"{name}, line {line}"
 
 
-def encoding_of(file: Path, encoding: Encoding) -> str:
-    return encoding if isinstance(encoding, str) else encoding(file)
-
-
-def read_lines(file: Path, encoding: Encoding = "utf-8") -> Iterator[tuple[int, str]]:
-    """Streams numbered lines, whichever way they end."""
-    encoding = encoding_of(file, encoding)
-    with _explaining_failures(file), _open_text(file, encoding) as stream:
-        for number, line in enumerate(stream, 1):
-            if _UNDECODED_BYTE.search(line) or (number == 1 and "\0" in line):
-                raise _undecodable(place(file, number), encoding)
-            # Files that were joined with `cat` have byte-order marks further down too.
-            yield number, line.removeprefix("\ufeff").removesuffix("\n")
-
-
 @contextmanager
-def _open_text(file: Path, encoding: str) -> Iterator[TextIO]:
+def open_bytes(file: Path) -> Iterator[io.BufferedReader]:
+    """The content of a file or of standard input, unpacked if it is gzip."""
+    with _explaining_failures(file), ExitStack() as stack:
+        raw: Any = sys.stdin.buffer if file == STDIN else stack.enter_context(file.open("rb"))
+        stream = io.BufferedReader(raw)
+        stack.callback(lambda: stream.closed or stream.detach())
+        if stream.peek(2).startswith(b"\x1f\x8b"):
+            unpacked: Any = gzip.open(stream)  # noqa: SIM115
+            yield io.BufferedReader(unpacked)
+        else:
+            yield stream
+
+
+def decode_lines(stream: io.BufferedReader, file: Path, encoding: str) -> Iterator[tuple[int, str]]:
+    """Streams numbered lines, each with its own ending, as offsets may count that."""
     try:
-        "".encode(encoding)
+        # Bad bytes are let through as surrogates, so that the message can name their line.
+        text = io.TextIOWrapper(stream, encoding, "surrogateescape", newline="")
     except LookupError:
         raise InputError(
             f"{encoding!r} is not a text encoding. Give --encoding (--data.encoding in training) "
             "a name such as utf-8, cp1252 or utf-16."
         ) from None
-    # Bad bytes are let through as surrogates, so that the message can name their line.
-    errors = "surrogateescape"
     try:
-        if file == STDIN:
-            stdin = io.TextIOWrapper(sys.stdin.buffer, encoding, errors)
-            try:
-                yield stdin
-            finally:
-                stdin.detach()
-        else:
-            opener = gzip.open if file.suffix.lower() == ".gz" else open
-            with opener(file, "rt", encoding=encoding, errors=errors) as stream:
-                yield stream
+        for number, line in enumerate(text, 1):
+            if _UNDECODED_BYTE.search(line) or (number == 1 and "\0" in line):
+                raise _undecodable(place(file, number), encoding)
+            # Files that were joined with `cat` have byte-order marks further down too.
+            yield number, line.removeprefix("\ufeff")
     except UnicodeError:
         raise _undecodable(place(file), encoding) from None
 

@@ -5,7 +5,6 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,15 +15,13 @@ from mixcct_jax.errors import EmptyPoolError
 from mixcct_jax.messages import log
 from mixcct_jax.storage import read_json, write_json
 from mixcct_jax.text.dictionary import Dictionary
-from mixcct_jax.text.files import Encoding, Paths, all_files, digest, encoding_of, extension
-from mixcct_jax.text.read import read_text
+from mixcct_jax.text.overlap import HeldOut
+from mixcct_jax.text.raw import RawText
 from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.text.tables import BATCH_ROWS, NUMBERS, write_table
 from mixcct_jax.text.words import content_words
 
-SHARED_WORDS = 8  # A sentence that shares this many in a row with dev or test is left out.
-
-_VERSION = 1  # Raise it when the filters, the matching or the columns change.
+_VERSION = 2  # Raise it when the filters, the matching or the columns change.
 _SCHEMA = pa.schema(
     {
         "text": pa.string(),
@@ -43,6 +40,8 @@ class _Counts:
     blank: int = 0
     held_out: int = 0
     repeated: int = 0
+    weak: int = 0
+    weak_with_entities: int = 0
     terms: int | None = None  # The dictionary's size, or None without one.
     matched: int = 0
     words: int = 0
@@ -57,18 +56,18 @@ class _Counts:
 
 
 class Pool:
-    """Sentences whose entities are the dictionary's matches.
+    """Sentences whose entities are the dictionary's matches, or the weak labels they came with.
 
     Attributes:
         key: A hash of all that the pool was made from.
-        matched: The number of sentences with at least one match.
+        matched: The number of sentences with at least one such entity.
     """
 
     def __init__(self, table: Path, key: str, counts: _Counts) -> None:
         self._table = datasets.Dataset.from_file(str(table))
         self._counts = counts
         self.key = key
-        self.matched = counts.matched
+        self.matched = counts.matched + counts.weak_with_entities
 
     def __len__(self) -> int:
         return len(self._table)
@@ -82,37 +81,28 @@ class Pool:
     def summary(self) -> str:
         counts = self._counts
         size = f"{counts.kept:,} unlabeled sentences (removed: {counts.removed()})"
+        if counts.weak:
+            size += f"; {counts.weak:,} came with weak labels"
         if counts.terms is None:
             return f"{size}; no dictionary"
         return (
             f"{size}; {counts.terms:,} dictionary terms match in {counts.matched:,} "
-            f"({counts.matched / counts.kept:.0%})"
+            f"({counts.matched / max(1, counts.kept - counts.weak):.0%})"
         )
 
 
 def build_pool(
-    paths: Paths,
-    *,
-    held_out: Sequence[Sentence],
-    dictionary: Dictionary | None,
-    folder: Path,
-    encoding: Encoding = "utf-8",
-    more: Sequence[Sentence] = (),
+    text: RawText, *, held_out: Sequence[Sentence], dictionary: Dictionary | None, folder: Path
 ) -> Pool:
-    """Builds the pool in `folder`, or opens the one there if it was made from the same content.
-
-    `more` are unlabeled sentences that come before those of the files.
-    """
-    files = all_files(paths)
-    key = _content_key(files, more, held_out, dictionary, encoding)
+    """Builds the pool in `folder`, or opens the one there if it was made from the same content."""
+    key = _content_key(text, held_out, dictionary)
     table, receipt = folder / "sentences.arrow", folder / "pool.json"
     saved = read_json(receipt) if receipt.exists() and table.exists() else {}
     if saved.get("key") == key:
         counts = _Counts(**saved["counts"])
     else:
         counts = _Counts()
-        sentences = chain(more, chain.from_iterable(read_text(file, encoding) for file in files))
-        labelled = _labelled(_filtered(sentences, held_out, counts), dictionary, counts)
+        labelled = _labelled(_filtered(text, HeldOut(held_out), counts), dictionary, counts)
         folder.mkdir(parents=True, exist_ok=True)
         # The receipt goes first and returns last, so a kill never leaves it with another table.
         receipt.unlink(missing_ok=True)
@@ -127,19 +117,10 @@ def build_pool(
     return Pool(table, key, counts)
 
 
-def _content_key(
-    files: list[Path],
-    more: Sequence[Sentence],
-    held_out: Sequence[Sentence],
-    dictionary: Dictionary | None,
-    encoding: Encoding,
-) -> str:
+def _content_key(text: RawText, held_out: Sequence[Sentence], dictionary: Dictionary | None) -> str:
     inputs = [
         _VERSION,
-        digest(files),
-        [extension(file) for file in files],
-        [encoding_of(file, encoding) for file in files],
-        [sentence.text for sentence in more],
+        text.content(),
         sorted({sentence.text for sentence in held_out}),
         None if dictionary is None else dictionary.digest(),
     ]
@@ -147,12 +128,8 @@ def _content_key(
 
 
 def _filtered(
-    sentences: Iterable[Sentence], held_out: Sequence[Sentence], counts: _Counts
+    sentences: Iterable[Sentence], held_out: HeldOut, counts: _Counts
 ) -> Iterator[Sentence]:
-    held_out_words = [content_words(sentence.text) for sentence in held_out]
-    # Joined without spaces, because CoNLL files split "don't" where raw text does not.
-    held_out_texts = {"".join(words) for words in held_out_words}
-    held_out_runs = {run for words in held_out_words for run in _runs(words)}
     seen: set[bytes] = set()
     for sentence in sentences:
         words = content_words(sentence.text)
@@ -161,7 +138,7 @@ def _filtered(
             counts.blank += 1
         elif fingerprint in seen:
             counts.repeated += 1
-        elif "".join(words) in held_out_texts or not held_out_runs.isdisjoint(_runs(words)):
+        elif held_out.overlaps(words):
             counts.held_out += 1
         else:
             seen.add(fingerprint)
@@ -169,26 +146,23 @@ def _filtered(
             yield sentence
 
 
-def _runs(words: list[str]) -> Iterator[tuple[str, ...]]:
-    return zip(*[words[shift:] for shift in range(SHARED_WORDS)], strict=False)
-
-
 def _labelled(
     sentences: Iterable[Sentence], dictionary: Dictionary | None, counts: _Counts
 ) -> Iterator[Sentence]:
-    if dictionary is None:
-        yield from sentences
-        return
     mentions: Counter[str] = Counter()
-    for sentence in map(dictionary.label, sentences):
-        counts.matched += bool(sentence.entities)
-        counts.words += len(content_words(sentence.text))
-        for entity in sentence.entities or ():
-            mention = sentence.text[entity.start : entity.end]
-            counts.matched_words += len(content_words(mention))
-            mentions[mention.lower()] += 1
+    for sentence in sentences:
+        if sentence.trust == "weak":
+            counts.weak += 1
+            counts.weak_with_entities += bool(sentence.entities)
+        elif dictionary is not None:
+            sentence = dictionary.label(sentence)
+            counts.matched += bool(sentence.entities)
+            counts.words += len(content_words(sentence.text))
+            for mention in map(sentence.mention, sentence.entities or ()):
+                counts.matched_words += len(content_words(mention))
+                mentions[mention.lower()] += 1
         yield sentence
-    counts.terms = len(dictionary)
+    counts.terms = None if dictionary is None else len(dictionary)
     counts.frequent_terms = mentions.most_common(10)
 
 
@@ -205,7 +179,9 @@ def _row(sentence: Sentence) -> dict[str, Any]:
 
 
 def _warn_of_coverage(counts: _Counts) -> None:
-    if counts.terms is not None and not counts.matched:
+    if counts.terms is not None and counts.kept == counts.weak:
+        log.warning("The dictionary has no text to label. Name some with --data.unlabeled.")
+    elif counts.terms is not None and not counts.matched:
         log.warning(
             f"The dictionary matches nothing: none of its {counts.terms:,} terms is in the "
             "unlabeled text. Check its columns, types and language with `mixcct match`."

@@ -1,104 +1,124 @@
 """Reading sentences from a file, a folder or standard input, in any supported format."""
 
-import re
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import chain, islice
 from pathlib import Path
 
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
-from mixcct_jax.text import conll, plain, records
-from mixcct_jax.text.files import Encoding, Lines, extension, list_files, place, read_lines
+from mixcct_jax.reading import Reading
+from mixcct_jax.text.files import brat_partner, extension, list_files, open_bytes, place
+from mixcct_jax.text.readers.arrow import dataset_files
+from mixcct_jax.text.readers.choose import choose
+from mixcct_jax.text.readers.notes import WEAK_AS_GOLD, Notes
+from mixcct_jax.text.readers.source import Source
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.text.tags import Labels, entity_types
+from mixcct_jax.text.tags import entity_types, type_name
 
-# Takes the file's name, its lines, and how to read the labels.
-Reader = Callable[[Path, Lines, Labels], Iterator[Sentence]]
+USUAL = Reading()
 
-_READERS: dict[str, Reader] = {
-    **dict.fromkeys([".conll", ".iob", ".iob2", ".bio"], conll.read),
-    **dict.fromkeys([".jsonl", ".ndjson", ".json"], records.read),
-}
-UNSUPPORTED_EXTENSIONS = {
-    ".csv": "CSV",
-    ".ann": "brat",
-    ".conllu": "CoNLL-U",
-    ".parquet": "Parquet",
-    ".arrow": "Arrow",
-    ".spacy": "spaCy's DocBin",
-    ".xml": "XML",
-    **dict.fromkeys([".html", ".htm"], "HTML"),
-    **dict.fromkeys([".xlsx", ".xls", ".ods"], "A workbook"),
-    **dict.fromkeys([".pdf", ".docx", ".doc", ".odt", ".rtf"], "A formatted document"),
-    **dict.fromkeys([".zip", ".tar", ".tgz", ".bz2", ".xz", ".zst"], "An archive"),
-}
-_UNSUPPORTED_STARTS = {r"\s*<\?xml": "XML", r"\d+\|t\|": "PubTator", r"#FORMAT=WebAnno": "WebAnno"}
-_HEAD_LINES = 40  # How much of a file is looked at to tell its format.
+
+def read_text(path: str | Path, reading: Reading = USUAL) -> Iterator[Sentence]:
+    """Streams the file's own records, without labels. Even a blank line of text is one."""
+    files, notes = _files(path, "train"), Notes()  # Listed now, so that a wrong name fails at once.
+
+    def stream() -> Iterator[Sentence]:
+        folder = Path(path).expanduser()
+        yield from _read(files, reading, False, notes, folder if folder.is_dir() else None)
+        notes.warn()
+
+    return stream()
 
 
 def read_labelled(
-    path: str | Path, encoding: Encoding = "utf-8", bare_tags: bool = False
+    path: str | Path, reading: Reading = USUAL, notes: Notes | None = None, part: str = "train"
 ) -> list[Sentence]:
-    """Every sentence with its entities, in file order."""
-    sentences = list(_read(path, encoding, "bare" if bare_tags else "prefixed"))
+    """The records that have labels, in file order. With `notes`, the caller does the warning.
+
+    A model's predictions count only where nobody has labelled anything, as in pre-annotations.
+    """
+    own = notes or Notes()
+    records = list(stream_labelled(path, reading, own, part))
+    sentences = [s for s in records if s.entities is not None]
+    sentences = [s for s in sentences if s.trust != "unreviewed"] or sentences
+    kept = set(map(id, sentences))
+    for number, record in enumerate(records, 1):
+        where = f"{place(Path(path))}, text {number}"
+        if record.entities is None:
+            own.add("Texts left out because they were skipped or not labelled", where)
+        elif id(record) not in kept:
+            own.add("Texts left out because they have only predictions", where)
+        elif record.trust == "weak":
+            own.add(WEAK_AS_GOLD, where)
+    if not notes:
+        own.warn()
     spellings: dict[str, str] = {}
     for name in entity_types(sentences):
         if (other := spellings.setdefault(name.casefold(), name)) != name:
-            log.warning(f"{path}: {other!r} and {name!r} count as two types. Spell a type one way.")
+            log.warning(
+                f"{path}: {other!r} and {name!r} count as two types. Spell a type one way, or add "
+                f"{reading.flag('type_map')} {name}={other}."
+            )
     return sentences
 
 
-def read_text(path: str | Path, encoding: Encoding = "utf-8") -> Iterator[Sentence]:
-    """Streams sentences without their labels. Each line of plain text is one, even if blank."""
-    return _read(path, encoding, None)
+def stream_labelled(
+    path: str | Path, reading: Reading, notes: Notes, part: str = "train"
+) -> Iterator[Sentence]:
+    """Every record. Those that were skipped or never labelled have no `entities`."""
+    renamed = reading.renamed_types()
+    sentences = _read(_files(path, part), reading, True, notes)
+    return (rename_types(sentence, renamed) for sentence in sentences) if renamed else sentences
 
 
-def _read(path: str | Path, encoding: Encoding, labels: Labels) -> Iterator[Sentence]:
-    files = list_files(path)  # Outside the generator, so that a wrong name fails at once.
-    for file in files:
-        if extension(file) in UNSUPPORTED_EXTENSIONS:
-            raise _unsupported(file, UNSUPPORTED_EXTENSIONS[extension(file)], bool(labels))
-    return _read_files(files, encoding, labels)
+def rename_types(sentence: Sentence, renamed: dict[str, str]) -> Sentence:
+    """`renamed` has case-folded keys, and O for a type to leave out."""
+
+    def new(name: str) -> str:
+        return type_name(renamed.get(name.casefold(), name))
+
+    def weights(word: Mapping[str, float]) -> dict[str, float]:
+        summed: dict[str, float] = defaultdict(float)
+        for tag, weight in word.items():
+            summed["O" if "O" in (tag, new(tag[2:])) else tag[:2] + new(tag[2:])] += weight
+        return dict(summed)
+
+    if sentence.entities is None:
+        return sentence
+    entities = tuple(replace(e, type=new(e.type)) for e in sentence.entities if new(e.type) != "O")
+    soft = sentence.soft_labels and tuple(map(weights, sentence.soft_labels))
+    return replace(sentence, entities=entities, soft_labels=soft)
 
 
-def _read_files(files: list[Path], encoding: Encoding, labels: Labels) -> Iterator[Sentence]:
+def _files(path: str | Path, part: str) -> list[Path]:
+    files = list_files(path)
+    if tables := dataset_files(Path(path).expanduser(), part):
+        return tables
+    spans = [file for file in files if extension(file) == ".ann"]
+    if lone := [file for file in spans if not brat_partner(file)]:
+        raise InputError(f"{lone[0]} holds brat's spans, but no .txt with their text is beside it.")
+    return [file for file in files if not (spans and extension(file) in (".ann", ".conf"))]
+
+
+def _read(
+    files: list[Path], reading: Reading, labels: bool, notes: Notes, folder: Path | None = None
+) -> Iterator[Sentence]:
+    """With `folder`, a record without an id gets its place there, so that results can be traced."""
     documents: dict[tuple[Path, int], int] = {}  # Each file numbers its own from 0.
+    brat_folders = {file.parent for file in files if brat_partner(file)}
     for file in files:
-        lines = read_lines(file, encoding)
-        head = list(islice(lines, _HEAD_LINES))
-        reader = _choose_reader(file, [line for _, line in head if line.strip()], bool(labels))
-        for sentence in reader(file, chain(head, lines), labels):
-            if sentence.document is not None:
-                number = documents.setdefault((file, sentence.document), len(documents))
-                sentence = replace(sentence, document=number)
-            yield sentence
-
-
-def _choose_reader(file: Path, head: list[str], labelled: bool) -> Reader:
-    if extension(file) in _READERS:
-        return _READERS[extension(file)]
-    for start, name in _UNSUPPORTED_STARTS.items():
-        if head and re.match(start, head[0]):
-            raise _unsupported(file, name, labelled)
-    if records.recognises(head):
-        return records.read
-    if conll.recognises(head):
-        return conll.read
-    has_tabs = any("\t" in line.strip() for line in head)
-    if labelled:
-        # The column reader can say which line is at fault, unless this is prose.
-        is_prose = not has_tabs and 2 * sum(len(line.split()) > 4 for line in head) > len(head)
-        return plain.read if is_prose else conll.read
-    if has_tabs and extension(file) == ".tsv":
-        raise _unsupported(file, "A table of texts", labelled)
-    return plain.read
-
-
-def _unsupported(file: Path, name: str, labelled: bool) -> InputError:
-    wanted = (
-        'CoNLL columns (word<TAB>tag), or JSON Lines with "text" and "entities"'
-        if labelled
-        else 'plain text with a sentence a line, or JSON Lines with "text"'
-    )
-    return InputError(f"{place(file)}: {name} is not supported yet. Save it as {wanted}.")
+        is_brat = extension(file) == ".txt" and file.parent in brat_folders and not reading.format
+        with open_bytes(file) as stream:
+            own = replace(reading, format="brat") if is_brat else reading
+            source = Source(file, stream, own, notes, labels)
+            for index, sentence in enumerate(choose(source)(source), 1):
+                if folder and sentence.id is None:
+                    sentence = replace(
+                        sentence, id=f"{file.relative_to(folder).as_posix()}:{index}"
+                    )
+                if sentence.document is not None:
+                    number = documents.setdefault((file, sentence.document), len(documents))
+                    sentence = replace(sentence, document=number)
+                yield sentence
+        notes.finish(file)

@@ -1,7 +1,8 @@
 """The sentence type that every reader gives."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -12,6 +13,7 @@ class Entity:
     end: int
     type: str
     score: float | None = None
+    id: str | None = None  # Of the dictionary term that it matches.
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,10 +27,21 @@ class Sentence:
     document: int | None = None  # Shared by a document's sentences, where the file marks them.
     # If SeqMix made it: each word's weight for each IOB2 tag. `entities` follow the heaviest.
     soft_labels: tuple[Mapping[str, float], ...] | None = field(default=None, hash=False)
+    document_offset: int = 0  # Where the text begins in the record that it was split from.
+    # Weak labels are a dictionary's. Unreviewed ones are predictions in a labelling tool's file.
+    trust: Literal["gold", "weak", "unreviewed"] = "gold"
 
     @property
     def words(self) -> list[str]:
         return [self.text[start:end] for start, end in self.offsets]
+
+    def mention(self, entity: Entity) -> str:
+        return self.text[entity.start : entity.end]
+
+    def above(self, min_score: float) -> "Sentence":
+        """Without the entities that score less. One that has no score stays."""
+        kept = (e for e in self.entities or () if e.score is None or e.score >= min_score)
+        return replace(self, entities=tuple(kept))
 
     @classmethod
     def from_words(cls, words: Sequence[str]) -> "Sentence":

@@ -6,13 +6,9 @@ from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from typing import Literal
 
 from mixcct_jax.errors import InputError
 from mixcct_jax.text.sentence import Entity, Sentence
-
-# How a reader takes labels: not at all, as prefixed tags or spans, or also as tags like NOUN.
-Labels = Literal["prefixed", "bare"] | None
 
 DEFAULT_TYPE = "Entity"  # For bare B and I tags, and for terms that nothing gives a type.
 

@@ -14,6 +14,9 @@ class Tally:
         self._counts[kind] += 1
         self._first.setdefault(kind, example)
 
+    def lines(self) -> dict[str, str]:
+        return {k: f"{k}: {n:,} (first: {self._first[k]})." for k, n in self._counts.items()}
+
     def warn(self) -> None:
-        for kind, count in self._counts.items():
-            log.warning(f"{kind}: {count:,} (first: {self._first[kind]}).")
+        for line in self.lines().values():
+            log.warning(line)

@@ -13,9 +13,12 @@ from mixcct_jax.text.sentence import Entity, Sentence
 
 Offsets = tuple[tuple[int, int], ...]
 
-# A Han character, a run of other word characters, or one symbol. Unlike `re`, this library counts
+# Scripts that put no spaces between words. Each of their characters is taken as one.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+# One of those, a run of other word characters, or one symbol. Unlike `re`, this library counts
 # combining marks as word characters; \p{N} adds back the likes of "²", which only `re` counts.
-_WORD = regex.compile(r"(?V1)\p{Han}\p{M}*|[[\w\p{N}]--\p{Han}]+|\S\p{M}*")
+WORD_PATTERN = rf"[{_UNSPACED}]\p{{M}}*|[[\w\p{{N}}]&&[^{_UNSPACED}]]+|\S\p{{M}}*"
+_WORD = regex.compile(WORD_PATTERN, regex.V1)
 # For ASCII text, these do the same in half the time.
 _ASCII_WORD, _ASCII_CONTENT = re.compile(r"\w+|\S", re.ASCII), re.compile("[a-z0-9]+")
 _PLAIN_PUNCTUATION = str.maketrans("‘’ʼ“”‐–—−", "'''\"\"----", "\u00ad\u200b\ufeff")
@@ -23,7 +26,14 @@ _PLAIN_PUNCTUATION = str.maketrans("‘’ʼ“”‐–—−", "'''\"\"----", 
 
 def split_words(text: str) -> Offsets:
     """Each word's start and end. Every punctuation mark is a word."""
-    return tuple([m.span() for m in (_ASCII_WORD if text.isascii() else _WORD).finditer(text)])
+    if text.isascii():
+        return tuple(map(re.Match.span, _ASCII_WORD.finditer(text)))
+    return tuple([match.span() for match in _WORD.finditer(text)])
+
+
+def is_unspaced(word: str) -> bool:
+    """In these scripts one character can be a whole term."""
+    return regex.match(f"[{_UNSPACED}]", word) is not None
 
 
 def comparable_words(text: str) -> list[str]:
@@ -60,6 +70,23 @@ def split_like_raw_text(sentence: Sentence) -> Sentence:
     )
     offsets = tuple(part for word in parts for part in word)
     return replace(sentence, offsets=offsets, soft_labels=None)
+
+
+def without_labels(sentence: Sentence) -> Sentence:
+    """Words that an entity's edge had split are joined again, so that they give nothing away."""
+    edges = {edge for entity in sentence.entities or () for edge in (entity.start, entity.end)}
+    offsets = sentence.offsets
+    if cuts := edges.intersection(a[1] for a, b in pairwise(offsets) if a[1] == b[0]):
+        cuts.difference_update(*split_words(sentence.text))
+        starts = (start for start, _ in offsets if start not in cuts)
+        offsets = tuple(zip(starts, (end for _, end in offsets if end not in cuts), strict=True))
+    return Sentence(
+        sentence.text,
+        offsets,
+        id=sentence.id,
+        document=sentence.document,
+        document_offset=sentence.document_offset,
+    )
 
 
 def with_entities(sentence: Sentence, entities: Iterable[Entity]) -> Sentence:

@@ -1,13 +1,10 @@
-"""Writing sentences as records or as CoNLL columns."""
+"""Writing sentences as records."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, TextIO
 
-from mixcct_jax.text.conll import DOCUMENT_MARK
 from mixcct_jax.text.sentence import Entity, Sentence
-from mixcct_jax.text.tags import to_tags
-from mixcct_jax.text.tally import Tally
 from mixcct_jax.text.words import split_words
 
 # JSON allows these in a string, but many programs would take them for the end of the line.
@@ -24,46 +21,28 @@ def to_record(sentence: Sentence) -> dict[str, Any]:
         record["words"] = sentence.words
     if sentence.soft_labels:
         record["soft_labels"] = list(sentence.soft_labels)
+    if sentence.document_offset:
+        record["document_offset"] = sentence.document_offset
+    if sentence.trust == "weak":
+        record["weak"] = True
     return record
 
 
 def _span(entity: Entity, text: str) -> dict[str, Any]:
     start, end = entity.start, entity.end
     span = {"start": start, "end": end, "type": entity.type, "text": text[start:end]}
-    return span if entity.score is None else {**span, "score": entity.score}
+    extras = {"score": entity.score, "id": entity.id}
+    return span | {key: value for key, value in extras.items() if value is not None}
 
 
-def write_jsonl(sentences: Iterable[Sentence], stream: TextIO, weak: bool = False) -> None:
+def write_jsonl(sentences: Iterable[Sentence], stream: TextIO) -> None:
     for sentence in sentences:
-        write_record(to_record(sentence) | ({"weak": True} if weak else {}), stream)
+        write_record(to_record(sentence), stream)
 
 
 def write_record(record: dict[str, Any], stream: TextIO) -> None:
-    stream.write(json.dumps(record, ensure_ascii=False).translate(_ESCAPED_BREAKS) + "\n")
+    stream.write(json_line(record) + "\n")
 
 
-def write_conll(sentences: Iterable[Sentence], stream: TextIO) -> None:
-    tally = Tally()
-    document = None
-    for number, sentence in enumerate(sentences, 1):
-        if sentence.document not in (None, document):
-            document = sentence.document
-            stream.write(f"{DOCUMENT_MARK}\tO\n\n")
-        if not sentence.offsets:
-            tally.add("Empty sentences left out, as CoNLL cannot hold them", f"sentence {number}")
-            continue
-        if sentence.soft_labels:
-            tally.add("Soft labels left out, as CoNLL cannot hold them", f"sentence {number}")
-        for word, tag in zip(sentence.words, to_tags(sentence), strict=True):
-            cell = " ".join(word.split()) or "_"
-            if cell != word:
-                tally.add("Words whose spacing was changed to fit a column", f"sentence {number}")
-            stream.write(f"{cell}\n" if sentence.entities is None else f"{cell}\t{tag}\n")
-        stream.write("\n")
-    tally.warn()
-
-
-WRITERS: dict[str, Callable[[Iterable[Sentence], TextIO], None]] = {
-    "jsonl": write_jsonl,
-    "conll": write_conll,
-}
+def json_line(record: dict[str, Any]) -> str:
+    return json.dumps(record, ensure_ascii=False).translate(_ESCAPED_BREAKS)

@@ -13,7 +13,12 @@ def check_hosts_agree(config: Config, digests: dict[str, str], workdir: Workdir)
         return
     own = {name: value for name, value in flatten(config).items() if name not in MAY_CHANGE}
     own |= {name: digests.get(name) for name in DATA_FILES}
-    own["train.accumulate"] = config.train.accumulate
+    from mixcct_jax.model import devices  # With one host, bad input need not wait for JAX.
+
+    own |= {"train.accumulate": config.train.accumulate, "train.remat": config.train.remat}
+    own["model.precision"] = devices.uses_bfloat16(config.model.precision)
+    if len(set(counts := hosts.everyones(devices.count()))) > 1:
+        raise InputError(f"The hosts have {counts} devices. Give each the same number.")
     first, *others = hosts.everyones(own)
     if names := [flag(name) for name in own if any(o[name] != first[name] for o in others)]:
         raise InputError(

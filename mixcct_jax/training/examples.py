@@ -11,7 +11,7 @@ from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.tags import to_tags
 from mixcct_jax.text.words import split_like_raw_text
 
-_CHUNK = 1000  # Sentences that are tokenised together.
+_CHUNK = 4000  # Sentences that are tokenised together, each different word once.
 
 
 def tagged_windows(

@@ -1,43 +1,66 @@
 """Reads and checks a run's data. It needs no JAX, so that mistakes are found at once."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from mixcct_jax.audit.files import audit_file
+from mixcct_jax.audit.findings import Finding, warn_or_refuse
+from mixcct_jax.audit.labels import audit_labels
+from mixcct_jax.audit.terms import TermAudit
 from mixcct_jax.config import Config, DataConfig
-from mixcct_jax.corpora.catalog import except_built_in, resolve
+from mixcct_jax.corpora.catalog import locate, resolve
 from mixcct_jax.errors import EmptyPoolError, InputError
 from mixcct_jax.messages import log
-from mixcct_jax.text.dictionary import read_dictionary
+from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.files import digest
-from mixcct_jax.text.pool import Pool, build_pool
+from mixcct_jax.text.language import as_sentences
+from mixcct_jax.text.raw import RawText
 from mixcct_jax.text.read import read_labelled
+from mixcct_jax.text.readers.notes import Notes
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.splits import hold_out_dev, take_fraction
 from mixcct_jax.text.tags import entity_types
+from mixcct_jax.text.terms.read import read_dictionary
 from mixcct_jax.validation import NEED_MATCHES
+
+if TYPE_CHECKING:
+    from mixcct_jax.text.pool import Pool
+
+Report = Callable[[Finding], None]
 
 
 @dataclass(frozen=True)
 class Gold:
+    """Train is split into sentences. A dev or test file keeps its records, as `evaluate` does."""
+
     train: list[Sentence]
     dev: list[Sentence]  # Empty if there is none, as is test.
     test: list[Sentence]
     types: tuple[str, ...]
 
+    def splits(self, language: str | None) -> dict[str, list[Sentence]]:
+        dev, test = (list(as_sentences(part, language)) for part in (self.dev, self.test))
+        return {"train": self.train, "dev": dev, "test": test}
+
 
 def data_digests(config: Config) -> dict[str, str]:
     """A hash of each input's content, under its setting's name."""
     data = config.data
-    names = {"train": [data.train], "dev": [data.dev], "test": [data.test]}
+    labelled = {"train": data.train, "dev": data.dev, "test": data.test}
+    files = {part: [resolve(name, part)] for part, name in labelled.items() if name}
     if config.method != "supervised":
-        names |= {"unlabeled": list(data.unlabeled), "dictionary": list(data.dictionary)}
-    files = {part: [resolve(name) for name in given if name] for part, given in names.items()}
-    return {f"data.{part}": digest(paths) for part, paths in files.items() if paths}
+        others = {"unlabeled": data.unlabeled, "dictionary": data.dictionary, "weak": data.weak}
+        files |= {part: list(map(resolve, names)) for part, names in others.items() if names}
+    return {f"data.{part}": digest(paths) for part, paths in files.items()}
 
 
-def read_gold(data: DataConfig, seed: int, needs_dev: bool = True) -> Gold:
-    train, dev, test = (_read(name, data) for name in (data.train, data.dev, data.test))
+def read_gold(
+    data: DataConfig, seed: int, needs_dev: bool = True, report: Report = warn_or_refuse
+) -> Gold:
+    train, dev, test = (_read(data, part, report) for part in ("train", "dev", "test"))
+    train = list(as_sentences(train, data.language))
     for name, sentences, part in [(data.train, train, "train"), (data.dev, dev, "dev")]:
         if name is not None and not entity_types(sentences):
             found = "has no entity" if sentences else "is empty"
@@ -71,44 +94,51 @@ def read_gold(data: DataConfig, seed: int, needs_dev: bool = True) -> Gold:
             f"--data.fraction {data.fraction} leaves {len(train)} training sentences, with no "
             "entity in them. Use a larger fraction."
         )
-    if unseen := sorted(set(entity_types([*dev, *test])) - set(types)):
-        log.warning(
-            f"Dev or test has types that train lacks: {', '.join(unseen)}. They cannot be "
-            "learned, and count as missed."
-        )
     return Gold(train, dev, test, types)
+
+
+def warn_of_faults(config: Config, gold: Gold) -> None:
+    for finding in audit_labels(gold.splits(config.data.language)):
+        warn_or_refuse(finding)
+
+
+def read_terms(data: DataConfig, gold: Gold, notes: Notes | None = None) -> Dictionary | None:
+    files = [locate(name, data) for name in data.dictionary]
+    return read_dictionary(files, gold.types, notes) if files else None
+
+
+def raw_text(data: DataConfig, gold: Gold, more: Sequence[Sentence] = ()) -> RawText:
+    return RawText(
+        [locate(name, replace(data, format=data.unlabeled_format)) for name in data.unlabeled],
+        [locate(name, replace(data, format=data.weak_format)) for name in data.weak],
+        more,
+        gold.types,
+        data.allow_drift,
+    )
 
 
 def read_pool(
     config: Config, gold: Gold, folder: Path, more: Sequence[Sentence] = ()
-) -> Pool | None:
+) -> "Pool | None":
     """The unlabeled text of the settings, and `more`, unless the method has no use for it."""
-    data = config.data
+    data, has_text = config.data, bool(config.data.unlabeled or config.data.weak)
     if config.method == "supervised":
-        if data.unlabeled or data.dictionary:
-            why = "" if data.unlabeled else " A dictionary needs --data.unlabeled to label."
+        if has_text or data.dictionary:
+            why = "" if has_text else " A dictionary needs --data.unlabeled to label."
             why = " --method mixcct uses both." if more else why
             log.warning(f"The method supervised uses no unlabeled text and no dictionary.{why}")
         return None
-    if not (data.unlabeled or more):
+    if not (has_text or more):
         return None
     log.info("Preparing the unlabeled text.")
-    dictionary = None
-    if data.dictionary:
-        dictionary = read_dictionary(
-            [resolve(name) for name in data.dictionary],
-            types=gold.types,
-            default_type=data.dictionary_type,
-            encoding=except_built_in(data.encoding),
-        )
-    pool = build_pool(
-        [resolve(name) for name in data.unlabeled],
-        held_out=[*gold.dev, *gold.test],
-        dictionary=dictionary,
-        folder=folder,
-        encoding=except_built_in(data.encoding),
-        more=more,
-    )
+    splits, dictionary = gold.splits(data.language), read_terms(data, gold)
+    for finding in () if dictionary is None else TermAudit(dictionary, splits).findings():
+        warn_or_refuse(finding)
+    from mixcct_jax.text.pool import build_pool  # It brings `datasets`, which takes a second.
+
+    held_out = [*splits["dev"], *splits["test"]]
+    text = raw_text(data, gold, more)
+    pool = build_pool(text, held_out=held_out, dictionary=dictionary, folder=folder)
     if config.method in NEED_MATCHES and not pool.matched:
         raise EmptyPoolError(
             f"The method {config.method} has nothing to mix, as the dictionary matches no raw "
@@ -117,11 +147,14 @@ def read_pool(
     return pool
 
 
-def _read(name: str | None, data: DataConfig) -> list[Sentence]:
-    if name is None:
+def _read(data: DataConfig, part: str, report: Report) -> list[Sentence]:
+    if (name := getattr(data, part)) is None:
         return []
-    sentences = read_labelled(resolve(name), except_built_in(data.encoding), data.bare_tags)
-    kept = [sentence for sentence in sentences if sentence.offsets]
+    notes = Notes()
+    sentences = read_labelled(*locate(name, data, part), notes, part)
+    for finding in audit_file(name, sentences, notes, data.allow_drift):
+        report(finding)
+    kept = [replace(sentence, trust="gold") for sentence in sentences if sentence.offsets]
     if len(kept) < len(sentences):
         log.info(f"{name}: skipped {len(sentences) - len(kept):,} sentences without words.")
     return kept

@@ -11,11 +11,13 @@ from mixcct_jax.encoder import Encoder
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model import devices, hosts
+from mixcct_jax.model.network import Params
 from mixcct_jax.tagger import Tagger
 from mixcct_jax.text.pool import Pool
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.tags import label_names
 from mixcct_jax.training import overview
+from mixcct_jax.training.board import board
 from mixcct_jax.training.checkpoints import Checkpoints
 from mixcct_jax.training.costs import Costs, estimate_costs, fit_schedule, measure_costs
 from mixcct_jax.training.examples import tagged_windows
@@ -74,18 +76,22 @@ class Job:
                 checkpoints.save(schedule.pretrain_steps, None, None)
             seconds = costs.remaining(rounds, checkpoints.latest_step())
             overview.describe_plan(config, schedule, self.stages, seconds, workdir, resumed)
-            with progress(rounds, costs) as on_step:
+            with progress(rounds, costs) as on_step, board(config.train, workdir) as on_metrics:
                 Trainer(
                     config=config.train,
                     stages=self.stages,
                     rounds=rounds,
                     dev=self.gold.dev,
-                    tagger=lambda params: Tagger(self.network, params, self.splitter, self.labels),
+                    tagger=self._tagger,
                     workdir=workdir,
                     checkpoints=checkpoints,
                     on_step=on_step,
+                    on_metrics=on_metrics,
                 ).run(functools.partial(self.encoder.params, self.labels))
         hosts.on_leader(self._finish)
+
+    def _tagger(self, params: Params) -> Tagger:
+        return Tagger(self.network, params, self.splitter, self.labels, self.config.data.language)
 
     def _begin(self, digests: dict[str, str], schedule: Schedule) -> None:
         self.workdir.begin(self.config, digests, schedule)

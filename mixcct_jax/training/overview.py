@@ -1,9 +1,13 @@
 """What a run says before it starts."""
 
+from mixcct_jax.audit.findings import warn_or_refuse
+from mixcct_jax.audit.pieces import audit_pieces
 from mixcct_jax.config import Config
 from mixcct_jax.corpora.catalog import corpus_of
+from mixcct_jax.encoder import Encoder
 from mixcct_jax.messages import log
 from mixcct_jax.model import devices
+from mixcct_jax.model.folder import find_model, read_description
 from mixcct_jax.text.pool import Pool
 from mixcct_jax.training.inputs import Gold
 from mixcct_jax.training.methods import Method
@@ -15,9 +19,9 @@ from mixcct_jax.training.workdir import Workdir
 _LONG_RUN_SECONDS = 3600
 
 
-def describe_setup(config: Config, gold: Gold) -> None:
+def describe_setup(config: Config, gold: Gold, encoder: Encoder) -> None:
     data, bfloat16 = config.data, devices.uses_bfloat16(config.model.precision)
-    names = (data.train, data.dev, data.test, *data.unlabeled, *data.dictionary)
+    names = (data.train, data.dev, data.test, *data.unlabeled, *data.dictionary, *data.weak)
     corpora = (corpus_of(name) for name in names if name)
     for credit in dict.fromkeys(corpus.credit for corpus in corpora if corpus):
         log.info(credit)
@@ -28,9 +32,14 @@ def describe_setup(config: Config, gold: Gold) -> None:
         f"{name} {len(sentences):,} ({sum(len(s.entities or ()) for s in sentences):,} entities)"
         for name, sentences in [("train", gold.train), ("dev", gold.dev), ("test", gold.test)]
     ]
-    log.info(f"Labelled sentences: {', '.join(sizes)}")
+    log.info(f"Labelled texts: {', '.join(sizes)}")
     more = f" and {len(gold.types) - 20} more" if len(gold.types) > 20 else ""
     log.info(f"Types: {', '.join(gold.types[:20])}{more}")
+    for finding in audit_pieces(gold.train[:2000], encoder.splitter, config.model.encoder):
+        warn_or_refuse(finding)
+    earlier = find_model(config.model.encoder)
+    if earlier and not data.language and (language := read_description(earlier)["language"]):
+        log.warning(f"{earlier} was trained with --data.language {language}. Give it here too.")
 
 
 def describe_pool(

@@ -10,7 +10,7 @@ from mixcct_jax.training.workdir import Workdir
 # These decide the network, the training sentences and what the dev scores mean.
 _MUST_AGREE = (
     *("model.encoder", "model.lowercase", "model.head_layers", "model.max_length"),
-    *("data.fraction", "data.dev_share", "data.bare_tags"),
+    *("data.fraction", "data.dev_share", "data.bare_tags", "data.language", "data.type_map"),
 )
 
 

@@ -34,6 +34,7 @@ class Trainer:
     workdir: Workdir
     checkpoints: Checkpoints
     on_step: Callable[[Round, int, float, float], None]
+    on_metrics: Callable[[dict[str, Any]], None]
     _unlogged: list[Report] = field(default_factory=list)
 
     def run(self, first_params: Callable[[], Params]) -> None:
@@ -130,6 +131,7 @@ class Trainer:
         scores = {"dev": {name: dev[name] for name in ("precision", "recall", "f1")}} if dev else {}
         if hosts.index() == 0:
             self.workdir.log(line | scores)
+            self.on_metrics(line | scores)
         self._unlogged.clear()
 
 

@@ -9,7 +9,7 @@ from mixcct_jax.config import Config, default_workdir
 from mixcct_jax.messages import log
 from mixcct_jax.model import hosts
 from mixcct_jax.training.agreement import check_hosts_agree
-from mixcct_jax.training.inputs import data_digests, read_gold, read_pool
+from mixcct_jax.training.inputs import data_digests, read_gold, read_pool, warn_of_faults
 from mixcct_jax.training.reuse import earlier_run
 from mixcct_jax.training.workdir import Workdir
 from mixcct_jax.validation import validate
@@ -45,6 +45,7 @@ def _train(
     config: Config, workdir: Workdir, own: "Method | None", digests: dict[str, str], started: float
 ) -> None:
     gold = read_gold(config.data, config.seed)
+    warn_of_faults(config, gold)
     earlier = None if workdir.supervised.exists() else earlier_run(config, digests)
     workdir.create()
     pool = hosts.leader_first(lambda: read_pool(config, gold, workdir.pool))
@@ -57,7 +58,7 @@ def _train(
     from mixcct_jax.training.methods import METHODS
 
     method, encoder = own or METHODS[str(config.method)], Encoder(config.model, workdir.model)
-    overview.describe_setup(config, gold)
+    overview.describe_setup(config, gold, encoder)
     overview.describe_pool(config, pool, method, encoder.mix_layers)
     synthetic = workdir.synthetic() if workdir.has_progress() else []
     if config.seqmix.variant != "none" and not workdir.has_progress():

@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from mixcct_jax.config import DATA_FILES, MAY_CHANGE, Config, flag, flatten
 from mixcct_jax.errors import InputError
+from mixcct_jax.provenance import commit
 from mixcct_jax.storage import atomically, check_version, read_json, stamp, write_json
 from mixcct_jax.text.read import read_labelled
 from mixcct_jax.text.sentence import Sentence
@@ -16,7 +17,16 @@ from mixcct_jax.text.write import write_jsonl
 from mixcct_jax.training.schedule import Schedule
 
 _OUTPUTS = (
-    *("model", "supervised", "checkpoints", "rounds", "result.json", "metrics.jsonl", "curves.png"),
+    *(
+        "model",
+        "supervised",
+        "checkpoints",
+        "rounds",
+        "tensorboard",
+        "result.json",
+        "metrics.jsonl",
+        "curves.png",
+    ),
     *("train.jsonl", "dev.jsonl", "test.jsonl", "synthetic.jsonl", "test_predictions.jsonl"),
 )
 
@@ -29,7 +39,10 @@ class Workdir:
         self.checkpoints = path / "checkpoints"
         self.rounds = path / "rounds"  # Of the labelling loop.
         self.pool = path / "pool"
+        self.tensorboard = path / "tensorboard"
         self.curves = path / "curves.png"
+        self.train, self.dev, self.test = (path / f"{n}.jsonl" for n in ("train", "dev", "test"))
+        self.test_predictions = path / "test_predictions.jsonl"
         self._command = command
         self._run = path / "run.json"
         self._result = path / "result.json"
@@ -68,7 +81,7 @@ class Workdir:
         # A file may move, so it is compared by its content.
         settings = {n: v for n, v in flatten(config).items() if n not in (*MAY_CHANGE, *DATA_FILES)}
         changes = self.changes(settings, {name: digests.get(name) for name in DATA_FILES})
-        if (command := self._read_run()["command"]) != self._command:
+        if (command := self.description()["command"]) != self._command:
             changes = [f"it was made by `mixcct {command}`"]
         if changes:
             raise InputError(
@@ -78,8 +91,7 @@ class Workdir:
 
     def changes(self, settings: dict[str, Any], digests: dict[str, str | None]) -> list[str]:
         """How these settings and files differ from those of the run here."""
-        run = self._read_run()
-        before = flatten(Config()) | run["settings"]  # A setting added since had its default.
+        run, before = self.description(), self.settings()
         changed = [
             f"{flag(name)} was {json.dumps(before[name])} and is {json.dumps(value)}"
             for name, value in settings.items()
@@ -100,18 +112,24 @@ class Workdir:
             "digests": digests,
             "schedule": schedule and dataclasses.asdict(schedule),
             "resumed_at": [],
+            "commit": commit(),
         }
         write_json(self._run, stamp("run", run))
 
+    def settings(self) -> dict[str, Any]:
+        return (
+            flatten(Config()) | self.description()["settings"]
+        )  # One added since had its default.
+
     def schedule(self) -> Schedule:
-        return Schedule(**self._read_run()["schedule"])
+        return Schedule(**self.description()["schedule"])
 
     def resumed_at(self) -> list[int]:
-        return self._read_run()["resumed_at"]
+        return self.description()["resumed_at"]
 
     def note_resume(self, step: int) -> None:
         if step:
-            write_json(self._run, self._read_run() | {"resumed_at": [*self.resumed_at(), step]})
+            write_json(self._run, self.description() | {"resumed_at": [*self.resumed_at(), step]})
 
     def rewind(self, step: int) -> None:
         """Notes a resume, and drops the metrics of the steps that will be taken again."""
@@ -137,9 +155,8 @@ class Workdir:
         test: Sequence[Sentence],
         synthetic: Sequence[Sentence],
     ) -> None:
-        self.write_sentences("train.jsonl", train)
-        self.write_sentences("dev.jsonl", dev)
-        self.write_sentences("test.jsonl", test)
+        for path, sentences in [(self.train, train), (self.dev, dev), (self.test, test)]:
+            self.write_sentences(path.name, sentences)
         if synthetic:
             self.write_sentences(self._synthetic.name, synthetic)
         else:
@@ -160,5 +177,5 @@ class Workdir:
     def finish(self, result: dict[str, Any]) -> None:
         write_json(self._result, stamp("result", result))
 
-    def _read_run(self) -> dict[str, Any]:
+    def description(self) -> dict[str, Any]:
         return check_version("run", read_json(self._run), self._run)

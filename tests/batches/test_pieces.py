@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from mixcct_jax.model.sources import read_splitter
+from mixcct_jax.model.tokenizer import read_splitter
 from tests import tiny
 
 

@@ -9,6 +9,7 @@ from mixcct_jax.corpora import catalog, corpus, sources
 from mixcct_jax.corpora.atomic import draft_of
 from mixcct_jax.corpora.corpus import Recipe
 from mixcct_jax.corpora.download import Download
+from mixcct_jax.corpora.published import MIXUP_CCT
 from mixcct_jax.errors import InputError
 
 PUBLIC = ["laptop", "bc5cdr-chem", "bc5cdr-disease", "ncbi-disease"]
@@ -39,13 +40,13 @@ def test_public_sets_are_described_without_a_download(name):
     assert list(described.parts) == ["train", "dev", "test", "unlabeled", "dictionary"]
     assert all(heading in described.credit for heading in ("Labels:", "Pool:", "Dictionary:"))
     assert "paper" in described.differences
-    assert list(described.published) == [0.2, 0.4, 0.6, 0.8, 1.0]
+    assert [key[2] for key in MIXUP_CCT if key[:2] == (name, "mixcct")] == [0.2, 0.4, 0.6, 0.8, 1]
 
 
 def test_the_demo_claims_nothing():
     demo = catalog.corpus_of("demo:train")
     assert "model-written and model-labelled" in demo.credit
-    assert not demo.published
+    assert not any("demo" in key for key in MIXUP_CCT)
 
 
 def test_a_part_fetches_only_what_it_needs(tmp_path, monkeypatch):

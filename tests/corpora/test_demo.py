@@ -3,10 +3,11 @@ from collections import Counter
 from pathlib import Path
 
 from mixcct_jax.corpora.catalog import resolve
-from mixcct_jax.text.dictionary import read_dictionary
+from mixcct_jax.reading import TermReading
 from mixcct_jax.text.read import read_labelled
 from mixcct_jax.text.scores import score
 from mixcct_jax.text.tags import entity_types
+from mixcct_jax.text.terms.read import read_dictionary
 
 
 def splits():
@@ -37,7 +38,7 @@ def test_no_sentence_is_repeated_within_or_across_files():
 def test_the_dictionary_is_useful_but_incomplete(capsys):
     train, _, _ = splits()
     paths = [resolve("demo:dictionary")]
-    dictionary = read_dictionary(paths, types=entity_types(train), default_type=None)
+    dictionary = read_dictionary([(paths[0], TermReading())], entity_types(train))
     scores = score(train, [dictionary.label(sentence) for sentence in train])
     assert scores["precision"] > 0.4  # It finds "oil" where the label is "sunflower oil".
     assert 0.1 < scores["recall"] < 0.9

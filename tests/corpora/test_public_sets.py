@@ -6,12 +6,14 @@ from pathlib import Path
 
 import pytest
 
-from mixcct_jax.corpora.catalog import resolve
+from mixcct_jax.corpora.catalog import locate, resolve
 from mixcct_jax.corpora.download import Download
-from mixcct_jax.text.dictionary import read_dictionary
+from mixcct_jax.reading import Reading, TermReading
 from mixcct_jax.text.pool import build_pool
+from mixcct_jax.text.raw import RawText
 from mixcct_jax.text.read import read_labelled
 from mixcct_jax.text.scores import score
+from mixcct_jax.text.terms.read import read_dictionary
 
 pytestmark = pytest.mark.skipif(
     not os.environ.get("MIXCCT_DATA_MIRROR"), reason="MIXCCT_DATA_MIRROR is not set"
@@ -32,7 +34,7 @@ def text_of(reference):
 
 @cache
 def dictionary_at(path):
-    return read_dictionary([path], types=None, default_type=None)
+    return read_dictionary([(path, TermReading())], None)
 
 
 @cache
@@ -85,6 +87,6 @@ def test_dictionaries(name, terms, dev_f1):
 )
 def test_pool_sizes(name, least, most, tmp_path):
     held_out = gold(f"{name}:dev") + gold(f"{name}:test")
-    paths = [resolve(f"{name}:unlabeled")]
-    pool = build_pool(paths, held_out=held_out, dictionary=None, folder=tmp_path)
+    text = RawText([locate(f"{name}:unlabeled", Reading())])
+    pool = build_pool(text, held_out=held_out, dictionary=None, folder=tmp_path)
     assert least <= len(pool) <= most

@@ -6,7 +6,8 @@ import pytest
 
 from mixcct_jax.batches.rows import Rows, first_fit
 from mixcct_jax.model.bert import Bert
-from mixcct_jax.model.sources import read_size, read_splitter
+from mixcct_jax.model.size import read_size
+from mixcct_jax.model.tokenizer import read_splitter
 from mixcct_jax.model.weights import convert, read_encoder
 from tests import tiny
 

@@ -11,7 +11,8 @@ import safetensors.numpy
 from flax.traverse_util import unflatten_dict
 
 from mixcct_jax import InputError
-from mixcct_jax.model.sources import read_size, read_splitter
+from mixcct_jax.model.size import read_size
+from mixcct_jax.model.tokenizer import read_splitter
 from mixcct_jax.model.weights import convert, read_encoder
 from tests import tiny
 
@@ -113,8 +114,8 @@ def test_a_missing_shard_is_named(folder):
 
 
 def test_another_architecture_is_named(folder):
-    (folder / "config.json").write_text('{"model_type": "roberta"}')
-    with pytest.raises(InputError, match=r"'roberta'.*--model\.encoder"):
+    (folder / "config.json").write_text('{"model_type": "deberta-v2"}')
+    with pytest.raises(InputError, match=r"'deberta-v2', which is not supported.*--model\.encoder"):
         read_size(str(folder))
 
 

@@ -1,6 +1,7 @@
 import pytest
 
 from mixcct_jax import InputError
+from mixcct_jax.reading import Reading
 from mixcct_jax.text.read import read_labelled
 
 WORDS = ["I", "saw", "New", "York", "#", ",", "x"]
@@ -26,7 +27,7 @@ def rows(form):
 )
 def test_each_bare_tag_is_a_one_word_span(tmp_path, content):
     (tmp_path / "a.txt").write_text(content)
-    [sentence] = read_labelled(tmp_path / "a.txt", bare_tags=True)
+    [sentence] = read_labelled(tmp_path / "a.txt", Reading(bare_tags=True))
     assert sentence.words == WORDS
     spans = [(sentence.text[e.start : e.end], e.type) for e in sentence.entities]
     assert spans == list(zip(WORDS, TAGS, strict=True))[:-1]
@@ -34,7 +35,7 @@ def test_each_bare_tag_is_a_one_word_span(tmp_path, content):
 
 def test_prefixed_tags_keep_their_meaning(tmp_path):
     (tmp_path / "a.conll").write_text("San\tB-LOC\nRemo\tI-LOC\nAcme\tORG\n")
-    [sentence] = read_labelled(tmp_path / "a.conll", bare_tags=True)
+    [sentence] = read_labelled(tmp_path / "a.conll", Reading(bare_tags=True))
     assert [(e.start, e.end, e.type) for e in sentence.entities] == [(0, 8, "LOC"), (9, 13, "ORG")]
     with pytest.raises(InputError, match=r"line 3.*--bare-tags"):
         read_labelled(tmp_path / "a.conll")
@@ -47,5 +48,5 @@ def test_without_the_flag_a_part_of_speech_column_is_passed_over(tmp_path):
 
 def test_swapped_columns_are_pointed_out(tmp_path, capsys):
     (tmp_path / "a.conll").write_text("NOUN\tdogs\nVERB\tchase\nNOUN\tcats\n")
-    read_labelled(tmp_path / "a.conll", bare_tags=True)
+    read_labelled(tmp_path / "a.conll", Reading(bare_tags=True))
     assert "3 different tags for 2 different words" in capsys.readouterr().err

@@ -1,10 +1,15 @@
+import csv
+import io
+import json
 import unicodedata
 
+import openpyxl
 import pytest
 
+from mixcct_jax import DataConfig
 from mixcct_jax.errors import InputError
-from mixcct_jax.text.dictionary import read_dictionary
 from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.terms.read import read_dictionary
 from mixcct_jax.text.words import sentence_from_text
 
 TYPES = ["Disease", "Drug"]
@@ -13,8 +18,9 @@ TABLE = "Ménière disease\tDisease\naspirin\tDrug\nibuprofen\tDrug\n"
 
 @pytest.fixture
 def load(save):
-    def load(content, name="terms.txt", types=("Part",), default_type=None):
-        return read_dictionary([save(name, content)], types=types, default_type=default_type)
+    def load(content, name="terms.txt", types=("Part",), default_type=None, **flags):
+        reading = DataConfig(dictionary_type=default_type, **flags)
+        return read_dictionary([(save(name, content), reading)], types)
 
     return load
 
@@ -81,7 +87,7 @@ def test_what_is_left_out_is_counted(load, capsys):
     assert len(load(TABLE + extra, types=TYPES)) == 2
     warnings = capsys.readouterr().err
     assert "single characters: 3 (first: " in warnings
-    assert "none of Disease, Drug: 1" in warnings
+    assert "'Gene', is none of Disease, Drug (rename it with --data.type-map" in warnings
     assert "two types: 1" in warnings
 
 
@@ -104,12 +110,116 @@ def test_a_line_that_lost_its_tab_is_an_error(load, types):
         ("a.txt", "aspirin Drug\nfever Disease\n", None, "line 1, .* no tab"),
         ("a.csv", "aspirin,Drug\nfever,Disease\n1,2-diol,Drug\n", None, "line 3: .* double quotes"),
         ("a.csv", 'aspirin,Drug\n"fever,Disease\n', None, "line 2: the quotes"),
-        ("a.tsv", "aspirin\tD1\tx\n", None, "Add a header"),
+        ("a.tsv", "aspirin\tsold\tx\n", None, "Add a header"),
         ("a.txt", "\n", None, "holds no terms"),
-        ("a.xlsx", "PK", None, "not supported"),
-        ("a.txt", '{"label": "Drug", "pattern": "aspirin"}', None, "not supported"),
+        ("a.xlsx", "PK", None, "not a whole .xlsx"),
+        ("a.ods", "PK", None, "not supported"),
+        ("a.txt", '{"label": "Drug", "term": "aspirin"}', None, "must hold spaCy patterns"),
     ],
 )
 def test_unclear_lists_are_refused(load, name, content, default_type, message):
     with pytest.raises(InputError, match=message):
         load(content, name, TYPES, default_type)
+
+
+RICH = [
+    ["ID", "Preferred name", "Category", "Synonyms", "Note"],
+    ["D1", "aspirin", "Drug", "ASA|acetylsalicylic acid", "Old,\nand cheap"],
+    ["D2", "fever", "Disease", "pyrexia; high temperature", ""],
+]
+
+
+def as_csv(rows, mark):
+    stream = io.StringIO()
+    csv.writer(stream, delimiter=mark).writerows(rows)
+    return stream.getvalue()
+
+
+def as_workbook(rows):
+    book, stream = openpyxl.Workbook(), io.BytesIO()
+    for row in rows:
+        book.active.append(row)
+    book.save(stream)
+    return stream.getvalue()
+
+
+def ids(dictionary, text):
+    found = dictionary.with_ids(dictionary.label(sentence_from_text(text)))
+    return [(found.mention(e), e.type, e.id) for e in found.entities]
+
+
+@pytest.mark.parametrize("types", [TYPES, None])
+@pytest.mark.parametrize(
+    ("name", "content", "flags"),
+    [
+        ("a.csv", as_csv(RICH, ","), {}),
+        ("a.csv", as_csv([["Our terms"], [], *RICH], ";"), {}),
+        ("a.xlsx", as_workbook([["Our terms"], [], *RICH]), {}),
+        ("a", as_workbook(RICH), {}),
+        (
+            "a.csv",
+            as_csv([["Nr", "Wort", "Art", "Auch", "x"], *RICH[1:]], ";"),
+            {
+                "id_column": "nr",
+                "term_column": "Wort",
+                "type_column": "3",
+                "synonym_column": "Auch",
+            },
+        ),
+    ],
+    ids=["commas", "semicolons", "workbook", "unnamed", "flags"],
+)
+def test_synonyms_and_ids(load, name, content, flags, types):
+    dictionary = load(content, name, types, **flags)
+    assert len(dictionary) == 6
+    assert ids(dictionary, "ASA for high temperature") == [
+        ("ASA", "Drug", "D1"),
+        ("high temperature", "Disease", "D2"),
+    ]
+
+
+@pytest.mark.parametrize(
+    "content", ["aspirin\tDrug\tD1\n", "D1\taspirin\tDrug\n", "aspirin\tD1\n", "aspirin\tD1\tDrug"]
+)
+def test_ids_are_found_without_a_header(load, content):
+    assert ids(load(content, types=["Drug"]), "aspirin") == [("aspirin", "Drug", "D1")]
+
+
+def test_a_term_with_two_ids_keeps_both(load):
+    assert ids(load("term,id\ncold,D1\nCold,D2\n", "a.csv"), "cold") == [("cold", "Part", "D1|D2")]
+
+
+def test_types_are_renamed_or_dropped(load, capsys):
+    content = "aspirin\tmedicine\nBRCA1\tGene\nfever\tDisease\n"
+    dictionary = load(content, types=TYPES, type_map=("Medicine=Drug", "Gene=O"))
+    assert dictionary.type_of_key == {"aspirin": "Drug", "fever": "Disease"}
+    assert "Warning" not in capsys.readouterr().err
+
+
+def test_patterns_that_are_rules_are_counted(load, capsys):
+    optional = [{"LOWER": {"IN": ["hard", "flash"]}}, {"ORTH": "-", "OP": "?"}, {"lower": "disk"}]
+    patterns = ["Wi-Fi", optional, [{"LIKE_NUM": True}, {"LOWER": "gb"}]]
+    content = "".join(
+        json.dumps({"label": "Part", "pattern": p, "id": "x"}) + "\n" for p in patterns
+    )
+    expected = {"wi - fi", "hard disk", "hard - disk", "flash disk", "flash - disk"}
+    assert set(load(content, "a.jsonl").id_of_key) == expected
+    assert "rules, not lists of words: 1" in capsys.readouterr().err
+
+
+def test_stop_words_follow_the_language(load):
+    assert set(load("und\nTag\nthe\n水\n", language="de").type_of_key) == {"tag", "the", "水"}
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("id,label\nD1,aspirin\n", {"aspirin": "Entity"}),
+        ("id,label,Synonym(s)\nD1,aspirin,Tylenol\n", {"aspirin": "Entity", "tylenol": "Entity"}),
+        ("Nr;Begriff;Typ\n1;aspirin;Drug\n", {"aspirin": "Drug"}),
+        ("term,entity\naspirin,Drug\n", {"aspirin": "Drug"}),
+        ("entity,type\naspirin,Drug\n", {"aspirin": "Drug"}),
+    ],
+)
+def test_headings_with_several_meanings(load, content, expected):
+    assert load(content, "a.csv", None).type_of_key == expected

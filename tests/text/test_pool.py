@@ -1,21 +1,27 @@
 import pytest
 
 from mixcct_jax.errors import InputError
+from mixcct_jax.reading import Reading, TermReading
 from mixcct_jax.text import pool as pool_module
-from mixcct_jax.text.dictionary import read_dictionary
 from mixcct_jax.text.pool import build_pool
+from mixcct_jax.text.raw import RawText
 from mixcct_jax.text.sentence import Entity
+from mixcct_jax.text.terms.read import read_dictionary
 from mixcct_jax.text.words import sentence_from_text
 
 
 @pytest.fixture
 def build(save, tmp_path):
-    def build(lines, held_out=(), terms=None):
+    def build(lines, held_out=(), terms=None, weak=None, **flags):
         dictionary = terms and read_dictionary(
-            [save("terms.txt", terms)], types=["Part"], default_type=None
+            [(save("terms.txt", terms), TermReading())], ["Part"]
         )
         return build_pool(
-            [save("text.txt", "\n".join(lines))],
+            RawText(
+                [(save("text.txt", "\n".join(lines)), Reading(**flags))],
+                [(save("weak.txt", weak), Reading())] if weak else [],
+                types=["Part"],
+            ),
             held_out=[sentence_from_text(text) for text in held_out],
             dictionary=dictionary,
             folder=tmp_path / "pool",
@@ -86,3 +92,19 @@ def test_coverage_warnings_come_again_on_reuse(build, capsys, terms, warning):
 def test_an_empty_pool_is_an_error(build):
     with pytest.raises(InputError, match=r"--data.unlabeled.*--method supervised"):
         build(["", "Lima"], held_out=["Lima"])
+
+
+def test_documents_are_split_unless_they_are_named_as_sentences(build):
+    assert [s.text for s in build(["It is fast. It is loud."])] == ["It is fast.", "It is loud."]
+    assert len(build(["It is fast. It is loud."], format="sentences")) == 1
+
+
+def test_weak_text_keeps_its_own_labels_in_the_gold_spelling(build, capsys):
+    weak = "Loud\tO\nfan\tB-PART\nscreen\tO\nDell\tB-Brand\n"
+    pool = build(["loud fan screen Dell", "A screen"], terms="screen", weak=weak)
+    assert [[(s.mention(e), e.type) for e in s.entities] for s in pool] == [
+        [("fan", "Part")],
+        [("screen", "Part")],
+    ]
+    assert pool.matched == 2
+    assert "train has no 'Brand'" in capsys.readouterr().err

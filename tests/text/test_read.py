@@ -5,6 +5,7 @@ import json
 import pytest
 
 from mixcct_jax.errors import InputError
+from mixcct_jax.reading import Reading
 from mixcct_jax.text.files import digest, list_files
 from mixcct_jax.text.read import read_labelled, read_text
 from mixcct_jax.text.tags import to_tags
@@ -14,7 +15,7 @@ EXPECTED = ["São/B-LOC Paulo/I-LOC grows/O", "Hi/O"]
 
 
 def shown(file, **options):
-    sentences = read_labelled(file, **options)
+    sentences = read_labelled(file, Reading(**options))
     return [" ".join(map("/".join, zip(s.words, to_tags(s), strict=True))) for s in sentences]
 
 
@@ -81,11 +82,10 @@ def test_columns_that_trip_other_readers(save, content, expected):
         ("Acme\tORG\nhired\tO\n", "a.txt, line 1: 'ORG' is not a tag. Write 'B-ORG'"),
         ("in\tO\nLima\n", "a.txt, line 2: 'Lima' has one column"),
         ("in O\nNew York B-LOC\n. O\n", "line 2: .* 3 columns, but most lines have 2"),
-        ("1\tin\tO\n1\tLima\tB-LOC\n2\tHi\tO\n", "sentence numbers"),
-        ("Sentence #\tWord\tTag\ns1\tLima\tB-LOC\n", "sentence numbers"),
+        ("1 in O\n1 Lima B-LOC\n2 Hi O\n", "sentence numbers"),
         ("The battery life is great.\n", "plain text, which has no labels"),
-        ("123|t|A title\n", "PubTator is not supported"),
-        ('<?xml version="1.0"?>\n', "XML is not supported"),
+        ("123|t|A title\n124\t0\t1\tA\tX\n", "line 2: .* belongs to another document"),
+        ('<?xml version="1.0"?>\n', "not well-formed XML"),
     ],
 )
 def test_faulty_columns_get_a_place_and_a_cause(save, content, message):
@@ -139,12 +139,12 @@ def test_files_that_cannot_be_read(save, tmp_path):
     with pytest.raises(InputError, match="not a whole gzip file"):
         read_labelled(save("a.conll.gz", gzip.compress(COLUMNS.encode())[:-9]))
     with pytest.raises(InputError, match="not a text encoding"):
-        read_labelled(save("a.conll", COLUMNS), encoding="ansi-ish")
+        read_labelled(save("a.conll", COLUMNS), Reading(encoding="ansi-ish"))
 
 
-@pytest.mark.parametrize("name", ["a.csv", "a.xml", "a.xlsx", "a.parquet", "a.csv.gz", "a.tsv"])
+@pytest.mark.parametrize("name", ["a.pdf", "a.docx", "a.xls", "a.zip", "a.spacy", "a.html"])
 def test_unsupported_formats_are_never_read_as_text(save, name):
-    with pytest.raises(InputError, match="not supported yet"):
+    with pytest.raises(InputError, match="not supported"):
         list(read_text(save(name, "id\ttext\n1\tGood screen\n")))
 
 
@@ -215,10 +215,8 @@ def test_overlaps_and_cut_words_are_counted(save, capsys):
         ('{"words": ["Lima"], "ner_tags": [5]}', "list of names"),
         ('{"words": ["in", "Lima"], "tags": ["O"]}', "2 words but 1 tags"),
         ('{"text": "a b", "words": ["b"], "tags": ["O"]}', "words differ from the text"),
-        ('{"text": "Lima", "label": [[0, 4, "LOC"]]}', "doccano"),
-        ('{"text": "Lima", "spans": []}', "Prodigy"),
-        ('{"data": {"text": "Lima"}, "annotations": []}', "Label Studio"),
-        ('{"text": "Lima", "entities": [[0, 4, "LOC"]]}', "needs whole numbers"),
+        ('{"text": "Lima", "label": [[0, 4, "LOC"]]}', "first record decides"),
+        ('{"text": "Lima", "entities": [[0.5, 4, "LOC"]]}', "needs whole numbers"),
         ('{"text": "Lima", "entities": [{"start": 0, "end": 5, "type": "a"}]}', "outside the text"),
         ('{"text": "\\ud83d", "entities": []}', "half of a character"),
         ('{"text": "Lima",', "not valid JSON"),

@@ -1,3 +1,4 @@
+import csv
 import io
 import json
 from dataclasses import replace
@@ -5,11 +6,13 @@ from dataclasses import replace
 import pytest
 
 from mixcct_jax.cli import convert, match
+from mixcct_jax.reading import TextAndTermReading
 from mixcct_jax.text.read import read_labelled
 from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.text.tags import with_tags
 from mixcct_jax.text.words import sentence_from_text
-from mixcct_jax.text.write import WRITERS, to_record
+from mixcct_jax.text.write import to_record
+from mixcct_jax.text.writers import WRITERS
 
 FROM_WORDS = with_tags(
     Sentence.from_words(["#", "Wi-Fi", "card", '"']), ["O", "B-a b", "I-a b", "O"]
@@ -52,7 +55,8 @@ def test_convert_prints_iob2(save, capsys):
 
 @pytest.mark.parametrize(("flag", "name"), [(None, "Entity"), ("Part", "Part")])
 def test_match_prints_records_that_warn_when_used_as_gold(save, capsys, flag, name):
-    match.run(str(save("terms.txt", "screen\n")), str(save("a.txt", "A screen\n\nNo\n")), flag)
+    files = save("terms.txt", "screen\n"), save("a.txt", "A screen\n\nNo\n")
+    match.run(*map(str, files), reading=TextAndTermReading(dictionary_type=flag))
     output = capsys.readouterr().out
     records = [json.loads(line) for line in output.splitlines()]
     assert [[e["type"] for e in record["entities"]] for record in records] == [[name], [], []]
@@ -64,3 +68,77 @@ def test_match_prints_records_that_warn_when_used_as_gold(save, capsys, flag, na
 def test_match_warns_when_nothing_matches(save, capsys):
     match.run(str(save("terms.txt", "screen\n")), str(save("a.txt", "No\n")))
     assert "matches nothing" in capsys.readouterr().err
+
+
+HOSTILE = [
+    '=HYPERLINK("x") @a',
+    "<script>alert(1)</script> &amp; </p>",
+    "'quoted', \"twice\";\r\n\tnext\rline\n",
+    " -1\ufeff 🙂 e\u0301",
+    "long " * 300 + "end",
+]
+
+
+def hostile_sentences():
+    made = [sentence_from_text("Nothing here", [], id="007")]
+    for number, text in enumerate(HOSTILE):
+        words = sentence_from_text(text).offsets
+        entities = [Entity(*words[0], '=<b>"x', 0.25, "+1"), Entity(*words[-1], "LOC")]
+        made.append(sentence_from_text(text, entities, id=number))
+    return made
+
+
+@pytest.mark.parametrize(
+    ("form", "name", "keeps"),
+    [
+        ("jsonl", "a.jsonl", ("score", "id")),
+        ("csv", "a.csv", ("score", "id")),
+        ("html", "a.html", ("score", "id")),
+        ("label-studio", "a.json", ("score",)),
+        ("doccano", "a.jsonl", ()),
+    ],
+)
+@pytest.mark.parametrize("named", [True, False])
+def test_each_format_reads_back_unchanged(save, form, name, keeps, named):
+    def content(sentences):
+        fields = ("start", "end", "type", *keeps)
+        return [
+            (s.id, s.text, [[getattr(e, f) for f in fields] for e in s.entities]) for s in sentences
+        ]
+
+    sentences = hostile_sentences()
+    back = read_labelled(save(name if named else "piped", written(form, sentences)))
+    assert content(back) == content(sentences)
+
+
+def test_no_cell_is_a_formula():
+    cells = [
+        cell for row in csv.reader(io.StringIO(written("csv", hostile_sentences()))) for cell in row
+    ]
+    assert "'" + HOSTILE[0] in cells
+    assert [cell for cell in cells if cell.lstrip().startswith(("=", "+", "-", "@"))] == []
+
+
+def test_the_page_has_no_markup_of_the_users():
+    page = written("html", hostile_sentences())
+    assert "<script" not in page and "<b>" not in page
+    assert page.count("<mark ") == 2 * len(HOSTILE)
+
+
+def test_the_labelling_tools_get_their_import_forms():
+    sentence = sentence_from_text("In Lima", [Entity(3, 7, "LOC", 0.5)])
+    assert json.loads(written("doccano", [sentence])) == {
+        "text": "In Lima",
+        "label": [[3, 7, "LOC"]],
+    }
+    [task] = json.loads(written("label-studio", [sentence]))
+    [region] = task["predictions"][0]["result"]
+    assert task["data"] == {"text": "In Lima"}
+    assert (region["from_name"], region["to_name"], region["type"]) == ("label", "text", "labels")
+    assert region["value"] == {"start": 3, "end": 7, "text": "Lima", "labels": ["LOC"]}
+    assert json.loads(written("label-studio", [])) == []
+
+
+def test_doccano_output_keeps_an_empty_tail(save):
+    sentences = [sentence_from_text("Lima", [Entity(0, 4, "LOC")] * (n < 30)) for n in range(36)]
+    assert read_labelled(save("a.jsonl", written("doccano", sentences))) == sentences

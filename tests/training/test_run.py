@@ -6,7 +6,7 @@ import pytest
 
 from mixcct_jax import InputError, Tagger, train
 from mixcct_jax.batches.pack import Packer
-from mixcct_jax.model.sources import read_splitter
+from mixcct_jax.model.tokenizer import read_splitter
 from mixcct_jax.tagger import read_origin, read_weights
 from mixcct_jax.text.read import read_labelled
 from mixcct_jax.text.scores import score

@@ -4,30 +4,37 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain, islice, pairwise
+from itertools import chain, islice
 from pathlib import Path
+from typing import NamedTuple
 
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
-from mixcct_jax.text.files import Lines, place
+from mixcct_jax.text.files import place
+from mixcct_jax.text.readers.source import Source
+from mixcct_jax.text.readers.word_table import (
+    LONG_SENTENCE,
+    TAG_HEADER,
+    WORD_HEADER,
+    has_sentence_column,
+)
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.text.tags import Labels, from_bare, is_prefixed, is_tag, parse_tag, with_tags
-from mixcct_jax.text.tally import Tally
+from mixcct_jax.text.tags import from_bare, is_prefixed, is_tag, parse_tag, with_tags
 
 DOCUMENT_MARK = "-DOCSTART-"
 
 _LAYOUT_LINES = 200  # The columns' meaning is taken from this many lines.
-_LONG_SENTENCE = 500  # Words. A file that is one such sentence has lost its blank lines.
-_WORD_HEADER = re.compile(r"(word|token|text|form)s?", re.IGNORECASE)
-_TAG_HEADER = re.compile(
-    r"(ner|bio|iob|pos)?[-_ ]?(tags?|labels?)|ner|bio|iob|entity|[ux]?pos", re.IGNORECASE
-)
-_SENTENCE_HEADER = re.compile(r"sent(ence)?[-_ ]?(id|#|number)?", re.IGNORECASE)
 _QUOTED = re.compile(r'".+"')
 _FORMAT = (
     "Each line needs a word and its tag, such as 'Lima<TAB>B-LOC', "
     "with a blank line after each sentence."
 )
+
+
+class _Row(NamedTuple):
+    line: int
+    word: str
+    tag: str
 
 
 @dataclass(frozen=True)
@@ -57,58 +64,55 @@ def _has_bare_tags(rows: list[list[str]]) -> bool:
     return is_even and is_words and len({row[-1] for row in rows}) < len(rows)
 
 
-def read(file: Path, lines: Lines, labels: Labels) -> Iterator[Sentence]:
-    words: list[str] = []
-    tags: list[str] = []
+def read(source: Source) -> Iterator[Sentence]:
+    rows: list[_Row] = []
     document = None
     lengths: list[int] = []  # Of the first sentence and the latest.
-    for row in chain(_rows(file, lines, labels), [None]):
-        if row and row[0] != DOCUMENT_MARK:
-            words.append(row[0])
-            tags.append(row[1])
+    for row in chain(_rows(source), [None]):
+        if row and row.word != DOCUMENT_MARK:
+            rows.append(row)
             continue
-        if words:
+        if rows:
+            lines, words, tags = zip(*rows, strict=True)
             sentence = replace(Sentence.from_words(words), document=document)
-            yield with_tags(sentence, tags) if labels else sentence
-            lengths = [*lengths[:1], len(words)]
-            words, tags = [], []
+            if source.labels:
+                source.notes.tags(source.file, tags, source.place(lines[0]))
+            yield with_tags(sentence, tags) if source.labels else sentence
+            lengths, rows = [*lengths[:1], len(words)], []
         if row:
             document = 0 if document is None else document + 1
-    if len(lengths) == 1 and lengths[0] > _LONG_SENTENCE:
-        log.warning(f"{place(file)} is one sentence of {lengths[0]:,} words. {_FORMAT}")
+    if len(lengths) == 1 and lengths[0] > LONG_SENTENCE:
+        log.warning(f"{source.place()} is one sentence of {lengths[0]:,} words. {_FORMAT}")
 
 
-def _rows(file: Path, lines: Lines, labels: Labels) -> Iterator[tuple[str, str] | None]:
-    """Each line's word and tag, or None at the end of a sentence."""
-    lines = iter(lines)
+def _rows(source: Source) -> Iterator[_Row | None]:
+    """None ends a sentence."""
+    file, lines, is_bare = source.file, source.lines(), source.reading.bare_tags
     header, head = _split_header(file, list(islice(lines, _LAYOUT_LINES)))
-    find_layout = _find_bare_layout if labels == "bare" else _find_layout
+    find_layout = _find_bare_layout if is_bare else _find_layout
     layout = find_layout(file, header, [_cells(line) for _, line in head])
-    tally = Tally()
     for number, line in chain(head, lines):
         cells = _cells(line)
-        fits = len(cells) == layout.width
         if not line.strip():
             yield None
         elif cells[0] == DOCUMENT_MARK:
-            yield DOCUMENT_MARK, "O"
-        elif _is_comment(line, cells, layout, labels):
-            tally.add("Comment lines skipped", place(file, number))
+            yield _Row(number, DOCUMENT_MARK, "O")
+        elif _is_comment(line, cells, layout, is_bare):
+            source.notes.add("Comment lines skipped", place(file, number))
         elif line[0] in " \t" and len(cells) == layout.width - 1 and cells[-1] == "O":
-            tally.add("Lines with a blank word skipped", place(file, number))
-        elif labels and len(cells) == 1:
+            source.notes.add("Lines with a blank word skipped", place(file, number))
+        elif source.labels and len(cells) == 1:
             raise InputError(f"{place(file, number)}: {line[:80]!r} has one column. {_FORMAT}")
-        elif not fits:
+        elif len(cells) != layout.width:
             raise InputError(
                 f"{place(file, number)}: {line[:80]!r} has {len(cells)} columns, but most lines "
                 f"have {layout.width}. {_FORMAT}"
             )
         else:
-            tag = from_bare(cells[layout.tag]) if labels == "bare" else cells[layout.tag]
-            if labels:
+            tag = from_bare(cells[layout.tag]) if is_bare else cells[layout.tag]
+            if source.labels:
                 _check_tag(file, number, line, tag)
-            yield cells[layout.word], tag
-    tally.warn()
+            yield _Row(number, cells[layout.word], tag)
 
 
 def _cells(line: str) -> list[str]:
@@ -122,11 +126,11 @@ def _cells(line: str) -> list[str]:
     return ['"' if cell == '""""' else cell for cell in filled]
 
 
-def _is_comment(line: str, cells: list[str], layout: _Layout, labels: Labels) -> bool:
+def _is_comment(line: str, cells: list[str], layout: _Layout, is_bare: bool) -> bool:
     """A hashtag or a number sign with a tag beside it is data."""
     if not (line.startswith("# ") or line.rstrip() == "#"):
         return False
-    if len(cells) == layout.width and labels == "bare":
+    if len(cells) == layout.width and is_bare:
         return layout.word > 0 or "=" in cells  # Any cell could be a tag, but for "# key = value".
     if len(cells) == layout.width:
         return layout.width > 1 and not is_tag(cells[layout.tag])
@@ -141,7 +145,7 @@ def _split_header(
         cells = _cells(line)
         if len(cells) > 1 and is_tag(cells[-1]):
             break
-        if any(map(_WORD_HEADER.fullmatch, cells)) and any(map(_TAG_HEADER.fullmatch, cells)):
+        if any(map(WORD_HEADER.fullmatch, cells)) and any(map(TAG_HEADER.fullmatch, cells)):
             log.info(f"{place(file, number)}: reading from below the header {line.strip()!r}.")
             return cells, head[index + 1 :]
     return [], head
@@ -156,8 +160,8 @@ def _find_layout(file: Path, header: list[str], rows: list[list[str]]) -> _Layou
     rows = [row for row in rows if len(row) == width]
     numbered = _is_numbered(file, header, rows, width)
     if len(header) == width:
-        words = [index for index, name in enumerate(header) if _WORD_HEADER.fullmatch(name)]
-        tags = [index for index, name in enumerate(header) if _TAG_HEADER.fullmatch(name)]
+        words = [index for index, name in enumerate(header) if WORD_HEADER.fullmatch(name)]
+        tags = [index for index, name in enumerate(header) if TAG_HEADER.fullmatch(name)]
         prefixed = [tag for tag in tags if all(is_tag(row[tag]) for row in rows)]
         return _Layout(width, word=words[0], tag=(prefixed or tags)[-1])
     if width == 2 and len(rows) > 1 and all(is_tag(row[0]) for row in rows) and rows != tagged:
@@ -183,8 +187,8 @@ def _find_bare_layout(file: Path, header: list[str], rows: list[list[str]]) -> _
     word = int(_is_numbered(file, header, data, width))
     columns = list(range(word + 1, width))
     if len(header) == width:
-        word = next(c for c, name in enumerate(header) if _WORD_HEADER.fullmatch(name))
-        columns = [c for c, name in enumerate(header) if _TAG_HEADER.fullmatch(name)]
+        word = next(c for c, name in enumerate(header) if WORD_HEADER.fullmatch(name))
+        columns = [c for c, name in enumerate(header) if TAG_HEADER.fullmatch(name)]
     bare = [c for c in columns if any(not is_prefixed(row[c]) and row[c] != "_" for row in data)]
     tag = (bare or columns or [0])[-1]
     if width > 2:
@@ -200,17 +204,12 @@ def _find_bare_layout(file: Path, header: list[str], rows: list[list[str]]) -> _
 
 def _is_numbered(file: Path, header: list[str], rows: list[list[str]], width: int) -> bool:
     """Whether the first column numbers the words."""
-    numbered = width > 2 and len(rows) > 1 and all(row[0].isdecimal() for row in rows)
-    if any(map(_SENTENCE_HEADER.fullmatch, header)) or (numbered and _repeats_ids(rows)):
+    if has_sentence_column([header, *rows] if header else rows):
         raise InputError(
-            f"{place(file)}: a column of sentence numbers is not supported yet. {_FORMAT}"
+            f"{place(file)} has a column of sentence numbers. Separate its columns by tabs or "
+            "commas, and name the file .csv."
         )
-    return numbered
-
-
-def _repeats_ids(rows: list[list[str]]) -> bool:
-    """Whether the first column numbers sentences, and so stays the same from word to word."""
-    return 2 * sum(above[0] == below[0] for above, below in pairwise(rows)) >= len(rows) - 1
+    return width > 2 and len(rows) > 1 and all(row[0].isdecimal() for row in rows)
 
 
 def _check_tag(file: Path, number: int, line: str, tag: str) -> None:

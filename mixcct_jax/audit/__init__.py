@@ -1,0 +1,1 @@
+"""Finds faults in the data before training does. It needs no JAX."""

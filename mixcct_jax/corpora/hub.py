@@ -1,0 +1,35 @@
+"""A data set on the Hugging Face hub, named as hf:NAME, hf:NAME:SPLIT or hf:NAME:CONFIG:SPLIT."""
+
+import hashlib
+from pathlib import Path
+
+from mixcct_jax.corpora.atomic import draft_of
+from mixcct_jax.corpora.corpus import prepared_folder
+from mixcct_jax.errors import InputError
+from mixcct_jax.messages import log
+
+PREFIX = "hf:"
+
+_SPLITS = {"train": "train", "dev": "validation", "test": "test"}
+
+
+def fetch(reference: str, part: str) -> Path:
+    """A Parquet copy, made once, so that a run can resume offline and on the same text."""
+    name, *rest = reference.removeprefix(PREFIX).split(":", 2)
+    config, split = (None, None, *(rest or [_SPLITS[part]]))[-2:]
+    key = hashlib.sha256(repr((name, config, split)).encode()).hexdigest()[:16]
+    path = prepared_folder() / "hub" / f"{key}.parquet"
+    if not path.is_file():
+        import datasets
+
+        log.info(f"Fetching the split {split} of {name} (first use only)")
+        try:
+            table = datasets.load_dataset(name, config, split=split)
+        except Exception as error:  # The library passes on those of its transports and formats.
+            raise InputError(
+                f"{reference} cannot be loaded ({' '.join(str(error).split())[:300]}). Write it as "
+                "hf:NAME:SPLIT or hf:NAME:CONFIG:SPLIT, or name a downloaded file."
+            ) from error
+        with draft_of(path) as draft:
+            table.to_parquet(draft)
+    return path

@@ -1,0 +1,1 @@
+"""Scores a model, or a file of predictions, against labelled text."""

@@ -1,0 +1,1 @@
+"""Sweeps, their records, and the tables and figures that compare them."""

@@ -1,0 +1,75 @@
+"""Puts a sweep's runs in order, names them, and finds those that share a supervised stage."""
+
+import json
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from mixcct_jax.config import JOINT_ONLY, MAY_CHANGE, Config, flag, flatten, settings_hash
+from mixcct_jax.errors import InputError
+from mixcct_jax.grid import Command, Run
+from mixcct_jax.validation import validate
+
+WITH_SUPERVISED_STAGE = ("supervised", "self-training", "mixcct")
+
+
+class Planned(NamedTuple):
+    name: str  # Of its work folder and its record.
+    command: Command
+    config: Config
+    group: int  # Runs of one group have the same supervised stage.
+
+
+def plan(runs: Sequence[Run]) -> list[Planned]:
+    """Each different run once. A supervised one moves ahead of those that can go on from it."""
+    groups: dict[str, list[Planned]] = {}
+    numbers: dict[str, int] = {}
+    place: dict[str, int] = {}
+    seen: dict[str, Config] = {}
+    for index, (command, given) in enumerate(runs):
+        config = _checked(index + 1, command, given)
+        name = run_name(command, config)
+        _check_same_run(seen.setdefault(name, config), config)
+        if name not in place:
+            key = _shared_stage(command, config) or name
+            group = groups.setdefault(key, [])
+            place[name] = place[group[0].name] if group and config.method == "supervised" else index
+            group.append(Planned(name, command, config, numbers.setdefault(key, len(numbers))))
+    planned = [run for group in groups.values() for run in group]
+    return sorted(planned, key=lambda run: (place[run.name], run.config.method != "supervised"))
+
+
+def run_name(command: Command, config: Config) -> str:
+    what = f"{config.method}-{100 * config.data.fraction:g}pct"
+    if command == "active":
+        what = f"active-{config.active.policy}"
+    mixing = f"-{config.seqmix.variant}" * (config.seqmix.variant != "none")
+    return f"{config.name}-{what}{mixing}-seed{config.seed}-{settings_hash(config)}"
+
+
+def _checked(number: int, command: Command, config: Config) -> Config:
+    try:
+        config = validate(config, has_pool=command == "active")
+    except InputError as error:
+        raise InputError(f"Run {number} of the sweep: {error}") from None
+    if config.hosts.coordinator:
+        raise InputError("A sweep's runs take one host each. Spread them with --shard instead.")
+    if config.method == "supervised":  # Runs that differ only in what it ignores are one.
+        return config.override({name: flatten(Config())[name] for name in JOINT_ONLY})
+    return config
+
+
+def _check_same_run(first: Config, second: Config) -> None:
+    if differing := [n for n in MAY_CHANGE if flatten(first)[n] != flatten(second)[n]]:
+        raise InputError(
+            f"Two runs of the sweep differ only in {flag(differing[0])}, which may change when a "
+            "run resumes, so they would be one run. Sweep once for each value, in its own folder."
+        )
+
+
+def _shared_stage(command: Command, config: Config) -> str | None:
+    # A time budget sizes the stage by what follows it, and SeqMix draws words from the pool.
+    is_its_own = config.train.minutes or config.seqmix.variant != "none"
+    if command != "train" or config.method not in WITH_SUPERVISED_STAGE or is_its_own:
+        return None
+    ignored = ("method", "data.test", *JOINT_ONLY, *MAY_CHANGE)
+    return json.dumps({name: x for name, x in flatten(config).items() if name not in ignored})

@@ -1,0 +1,124 @@
+"""A finished run in a few kilobytes: all that a report needs, without weights or text."""
+
+import dataclasses
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mixcct_jax.config import Config, flatten
+from mixcct_jax.errors import InputError
+from mixcct_jax.messages import log
+from mixcct_jax.storage import atomically, check_version, read_json, stamp
+from mixcct_jax.text.bootstrap import block_counts
+from mixcct_jax.text.read import read_labelled
+from mixcct_jax.training.workdir import Workdir
+
+Scores = dict[str, float]  # Precision, recall and F1, from 0 to 1.
+
+_DEFAULTS = json.loads(json.dumps(flatten(Config())))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    command: str
+    seed: int
+    settings: dict[str, Any]
+    digests: dict[str, str]  # Of each input's content.
+    schedule: dict[str, int] | None
+    commit: str | None
+    hardware: str
+    step_seconds: int  # In training steps, those of a reused stage included.
+    sentences: int  # Labelled ones that it trained on.
+    dev: Scores | None
+    test: Scores | None
+    supervised: dict[str, Scores | None] | None
+    rounds: list[dict[str, Any]] | None  # Of a labelling loop.
+    test_blocks: list[list[int]] | None  # What the bootstrap resamples.
+    workdir: Workdir | None = None  # Not stored.
+
+    def setting(self, name: str) -> Any:
+        return self.settings.get(name, _DEFAULTS[name])  # One added since had its default.
+
+
+def from_workdir(workdir: Workdir) -> Record:
+    run, result, metrics = workdir.description(), workdir.result(), workdir.metrics()
+    assert result is not None
+    steps = [0, *(line["step"] for line in metrics)]
+    seconds = (m["seconds_per_step"] * (m["step"] - steps[n]) for n, m in enumerate(metrics))
+    blocks = None
+    if result["test"]:
+        gold, predicted = map(read_labelled, (workdir.test, workdir.test_predictions))
+        blocks = block_counts(gold, predicted).tolist()
+    return Record(
+        command=run["command"],
+        seed=run["settings"]["seed"],
+        settings=run["settings"] | {"train.supervised_from": None},  # A path that tells nothing.
+        digests=run["digests"],
+        schedule=run["schedule"],
+        commit=result["commit"],
+        hardware=result["hardware"],
+        step_seconds=round(sum(seconds)),
+        sentences=len(read_labelled(workdir.train)),
+        **_overall(result),
+        supervised=result["supervised"] and _overall(result["supervised"]),
+        rounds=[each | _overall(each) for each in result.get("rounds", ())] or None,
+        test_blocks=blocks,
+        workdir=workdir,
+    )
+
+
+def _overall(scored: dict[str, Any]) -> dict[str, Any]:
+    return {
+        part: scored[part] and {n: round(scored[part][n], 6) for n in ("precision", "recall", "f1")}
+        for part in ("dev", "test")
+    }
+
+
+def write_record(record: Record, path: Path) -> None:
+    fields = stamp("record", {k: v for k, v in vars(record).items() if k != "workdir"})
+    lines = (f"  {json.dumps(name)}: {json.dumps(value)}" for name, value in fields.items())
+    with atomically(path) as partial:
+        partial.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def read_records(paths: Sequence[Path]) -> list[Record]:
+    """The finished runs and the records in these folders, and below them."""
+    records = []
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"{path} does not exist. Name a folder of runs, or of their records.")
+        found = list(_find(path))
+        if not found:
+            raise InputError(
+                f"{path} holds no finished run. Name the --workdir or --results of "
+                "`mixcct sweep`, or work folders of `mixcct train` or `mixcct active`."
+            )
+        records += found
+    return records
+
+
+def _find(path: Path) -> Iterator[Record]:
+    if (workdir := Workdir(path)).has_begun():
+        if workdir.result():
+            yield from_workdir(workdir)
+        else:
+            log.warning(f"{path} is not finished, and is left out.")
+    elif path.is_dir():
+        for inner in sorted(path.glob("[!.]*")):
+            yield from _find(inner)
+    elif path.suffix == ".json":
+        yield from _read(path)
+
+
+def _read(path: Path) -> Iterator[Record]:
+    stored = read_json(path)
+    if not (isinstance(stored, dict) and "step_seconds" in stored):
+        log.warning(f"{path} is no record of a run, and is left out.")
+        return
+    check_version("record", stored, path)
+    names = [field.name for field in dataclasses.fields(Record) if field.name != "workdir"]
+    if missing := [name for name in names if name not in stored]:
+        raise InputError(f"{path}: the record lacks {', '.join(missing)}. Restore it from a copy.")
+    yield Record(**{name: stored[name] for name in names})

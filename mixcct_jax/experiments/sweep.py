@@ -1,0 +1,118 @@
+"""Trains the planned runs, each in a process of its own, so that no failure ends the others."""
+
+import multiprocessing
+import os
+import shutil
+import sys
+import threading
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import mixcct_jax
+from mixcct_jax.config import Config, flag
+from mixcct_jax.errors import InputError
+from mixcct_jax.experiments.plan import Planned
+from mixcct_jax.experiments.records import from_workdir, write_record
+from mixcct_jax.messages import log
+from mixcct_jax.storage import read_json
+from mixcct_jax.training.inputs import data_digests
+from mixcct_jax.training.workdir import Workdir
+
+
+@dataclass(frozen=True)
+class Runner:
+    folder: Path  # Holds a work folder for each run.
+    results: Path | None = None  # Holds a record for each run.
+
+    def is_finished(self, run: Planned) -> bool:
+        return self._is_recorded(run) or self._workdir(run).result() is not None
+
+    def run_all(self, runs: Sequence[Planned]) -> list[Planned]:
+        """Returns the runs that failed."""
+        for folder in filter(None, (self.folder, self.results)):
+            Workdir(folder).create()
+        failed = []
+        for number, run in enumerate(runs, 1):
+            finished = self.is_finished(run)
+            log.info(f"Run {number} of {len(runs)}: {run.name}{' is finished' * finished}")
+            if finished and (changed := self._changed_files(run)):
+                log.warning(
+                    f"{run.name} failed: the content of {changed} has changed since it ran. "
+                    "Delete its work folder and record, or name new folders."
+                )
+                failed.append(run)
+            elif finished or self._train(run, self._reusing(run, runs)):
+                self._wrap_up(run)
+            else:
+                failed.append(run)
+        return failed
+
+    def _workdir(self, run: Planned) -> Workdir:
+        return Workdir(self.folder / run.name)
+
+    def _is_recorded(self, run: Planned) -> bool:
+        return self.results is not None and (self.results / f"{run.name}.json").exists()
+
+    def _changed_files(self, run: Planned) -> str:
+        if self.results and self._is_recorded(run):
+            then = read_json(self.results / f"{run.name}.json")["digests"]
+        else:
+            then = self._workdir(run).description()["digests"]
+        try:
+            now = data_digests(run.config)
+        except InputError:  # The files are elsewhere, and the finished run does not need them.
+            return ""
+        return ", ".join(flag(name) for name in now if now[name] != then.get(name))
+
+    def _reusing(self, run: Planned, runs: Sequence[Planned]) -> Config:
+        """The run's settings, with a supervised stage that another has finished, if any has."""
+        name, own = "train.supervised_from", self._workdir(run)
+        if own.has_progress():
+            return run.config.override({name: own.settings()[name]})
+        if run.config.method != "supervised" and not run.config.train.supervised_from:
+            for other in (self._workdir(each) for each in runs if each.group == run.group):
+                if other.supervised.exists():
+                    return run.config.override({name: str(other.path)})
+        return run.config
+
+    def _train(self, run: Planned, config: Config) -> bool:
+        process = multiprocessing.get_context("spawn").Process(
+            target=_work, args=(run.command, config, self._workdir(run).path)
+        )
+        process.start()
+        try:
+            process.join()
+        finally:
+            process.terminate()
+            process.join()
+        if process.exitcode:
+            killed = " The system killed it, perhaps for its memory." * (process.exitcode == -9)
+            log.warning(f"{run.name} failed, and the sweep goes on.{killed}")
+        return not process.exitcode
+
+    def _wrap_up(self, run: Planned) -> None:
+        workdir = self._workdir(run)
+        if self.results and not self._is_recorded(run):
+            write_record(from_workdir(workdir), self.results / f"{run.name}.json")
+        if workdir.result():
+            for spent in (workdir.checkpoints, workdir.pool):  # Most of a run's size.
+                shutil.rmtree(spent, ignore_errors=True)
+
+
+def _work(command: str, config: Config, workdir: Path) -> None:
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+    try:
+        (mixcct_jax.train if command == "train" else mixcct_jax.active_learning)(config, workdir)
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _end_with_parent() -> None:
+    """A run that outlived a killed sweep would still be writing when the sweep resumes."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,151 @@
+"""An experiment's table of scores, and the notes that it needs, as Markdown."""
+
+import re
+import statistics
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from mixcct_jax.corpora import published
+from mixcct_jax.experiments.arms import Arm, Experiment
+from mixcct_jax.experiments.records import Scores
+
+MIN_SEEDS = 3  # Resampling fewer says too little about the next seed.
+
+LEGEND = f"""\
+Scores are micro-averaged over exact spans, in points: the mean over seeds ± their standard \
+deviation. Test was read once for each run. A difference is in test F1, between runs of equal \
+seeds, with the 95% interval of a paired bootstrap over the seeds and over blocks of test \
+sentences. It is a tie if the interval holds 0, and fewer than {MIN_SEEDS} seeds support no \
+ranking."""
+
+
+def table(experiment: Experiment) -> str:
+    make_row = _train_row if experiment.first.command == "train" else _active_row
+    rows = [make_row(experiment, arm) for arm in experiment.arms]
+    names = [name for name in max(rows, key=len) if any(row.get(name) for row in rows)]
+    names += dict.fromkeys(n for row in rows for n in row if row[n] and n not in names)
+    lines = [names, ["---"] * len(names), *([row.get(name, "") for name in names] for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def notes(experiment: Experiment) -> str:
+    runs = [run for arm in experiment.arms for run in arm.runs.values()]
+
+    def values(name: str) -> str:
+        used = [run.setting(name) for run in runs]
+        flat = {x for value in used for x in (value if isinstance(value, list) else [value])}
+        return " or ".join(code(f"{x:g}" if isinstance(x, float) else str(x)) for x in sorted(flat))
+
+    said = [
+        f"Encoder {values('model.encoder')}, rate {values('train.learning_rate')}, "
+        f"batch {values('train.batch_size')}.",
+        f"Pool: {values('data.unlabeled') or 'none'}.",
+        f"Dictionary: {values('data.dictionary') or 'none'}.",
+        f"Hardware: {'; '.join(sorted({run.hardware for run in runs}))}.",
+    ]
+    if experiment.first.command == "active":
+        said.append("Columns give test F1 by the sentences labelled, from a round's last weights.")
+    else:
+        said.append("Steps are supervised + joint ones. Dev chose each model.")
+    if any(_published(experiment, arm) for arm in experiment.arms):
+        if not experiment.has_papers_encoder:
+            said.append("**The paper used another encoder, so its figures are not comparable.**")
+        is_active = experiment.first.command == "active"
+        said.append(published.SEQMIX_CAVEAT if is_active else "Its pool and dictionary differ too.")
+    return " ".join(said)
+
+
+def code(text: str) -> str:
+    """A name from the user's settings, which stays text in a Markdown table."""
+    text = " ".join(text.split()).replace("|", "\\|")
+    fence = "`" * (1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def _train_row(experiment: Experiment, arm: Arm) -> dict[str, str]:
+    runs, method = arm.runs.values(), arm.setting("method")
+    tests = [run.test for run in runs]
+    row = {
+        "labels": f"{100 * arm.setting('data.fraction'):g}% ({arm.first.sentences:,})",
+        "method": code(arm.name),
+        "steps": " or ".join(sorted({_steps(run.schedule or {}) for run in runs})),
+        "seeds": str(len(runs)),
+        "dev F1": _spread([run.dev for run in runs]),
+        "test P": _spread(tests, "precision"),
+        "test R": _spread(tests, "recall"),
+        "test F1": _spread(tests),
+        "the paper's P / R / F1": _published(experiment, arm),
+    }
+    for name in ("supervised", "mixcct"):
+        other = experiment.reference(arm, {"method": name})
+        is_reverse = method == "supervised" and name == "mixcct"
+        row[f"less `{name}`"] = "" if is_reverse else _difference(arm, other)
+    return row
+
+
+def _active_row(experiment: Experiment, arm: Arm) -> dict[str, str]:
+    runs, plain = list(arm.runs.values()), {"method": "supervised"}
+    row = {"queries": code(arm.name), "seeds": str(len(runs))}
+    for rounds in zip(*(run.rounds or () for run in runs), strict=False):
+        row[f"{rounds[0]['sentences']:,}"] = _spread([each["test"] for each in rounds])
+    words = statistics.fmean(run.rounds[-1]["words"] for run in runs if run.rounds)
+    random = experiment.reference(arm, plain | {"active.policy": "random"})
+    alone = experiment.reference(arm, plain | {"active.policy": arm.setting("active.policy")})
+    return row | {
+        "last P": _spread([run.test for run in runs], "precision"),
+        "last R": _spread([run.test for run in runs], "recall"),
+        "last dev F1": _spread([run.dev for run in runs]),
+        "words": f"{words:,.0f}",
+        "the paper's last F1": _published(experiment, arm),
+        "less `random`": _difference(arm, random),
+        "less its policy alone": _difference(arm, alone),
+    }
+
+
+def _published(experiment: Experiment, arm: Arm) -> str:
+    if arm.first.command == "active":
+        curve = published_curve(experiment, arm)
+        return f"{curve[arm.first.sentences]:.2f}" if arm.first.sentences in curve else ""
+    key = experiment.corpus or "", arm.setting("method"), arm.setting("data.fraction")
+    is_plain = not arm.changes and arm.setting("seqmix.variant") == "none"
+    return " / ".join(f"{x:.2f}" for x in published.MIXUP_CCT.get(key, ()) if is_plain)
+
+
+def published_curve(experiment: Experiment, arm: Arm) -> dict[int, float]:
+    names = "method", "active.policy", "seqmix.variant"
+    is_theirs = [arm.setting(name) for name in names] == ["supervised", "nte", "sub-sequence"]
+    if experiment.corpus != "conll2003" or not is_theirs:
+        return {}
+    limits = {"none": None, "range": arm.setting("seqmix.max_perplexity")}
+    return published.SEQMIX.get(limits.get(arm.setting("seqmix.filter"), 0), {})
+
+
+def _difference(arm: Arm, other: Arm | None) -> str:
+    found = None if other is None or other is arm else arm.difference(other)
+    if found is None:
+        return ""
+    (value, low, high), seeds = found
+    verdict = "tie" if low <= 0 <= high else "better" if value > 0 else "worse"
+    verdict = verdict if seeds >= MIN_SEEDS else "no ranking"
+    return f"{100 * value:+.1f} ({100 * low:+.1f} to {100 * high:+.1f}), {verdict}"
+
+
+def _spread(scores: Sequence[Scores | None], name: str = "f1") -> str:
+    mean, deviation = mean_and_deviation(each[name] for each in scores if each)
+    return (
+        "" if mean is None else f"{mean:.1f}" + ("" if deviation is None else f" ± {deviation:.1f}")
+    )
+
+
+def mean_and_deviation(shares: Iterable[float]) -> tuple[float | None, float | None]:
+    """In points, as far as there are values for them."""
+    points = [100 * share for share in shares]
+    return (
+        statistics.fmean(points) if points else None,
+        statistics.stdev(points) if len(points) > 1 else None,
+    )
+
+
+def _steps(schedule: dict[str, Any]) -> str:
+    joint = schedule["lead_steps"] + schedule["rounds"] * schedule["round_steps"]
+    return f"{schedule['pretrain_steps']:,}" + f" + {joint:,}" * bool(joint)

@@ -1,0 +1,83 @@
+"""What depends on the language: where sentences end, and the stop words."""
+
+import functools
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import pairwise
+
+import sentencex
+
+from mixcct_jax.reading import language_code
+from mixcct_jax.text.sentence import Sentence
+
+# Function words only. Common lists also hold nouns such as "system", which are terms in reviews.
+_ENGLISH = """
+    about above after again against all also am an and any are as at be because been before being
+    below between both but by can could did do does doing down during each few for from further
+    had has have having he her here hers herself him himself his how if in into is it its itself
+    just may me might more most must my myself no nor not now of off on once only or other our
+    ours ourselves out over own same shall she should so some such than that the their theirs them
+    themselves then there these they this those through to too under until up us very was we were
+    what when where which while who whom why will with would you your yours yourself yourselves
+"""
+_LINE_BREAK = re.compile(r"[\n\r]\s*(?=\S)")
+
+
+@functools.cache
+def stop_words(language: str | None = None) -> frozenset[str]:
+    """Case-folded. A language that the library has no list for has none."""
+    if language_code(language) == "en":
+        return frozenset(_ENGLISH.split())
+    import stopwordsiso
+
+    return frozenset(word.casefold() for word in stopwordsiso.stopwords(language_code(language)))
+
+
+def split_sentences(document: Sentence, language: str | None) -> list[Sentence]:
+    """Its words, sentence by sentence. No entity is cut, and text that came as words stays one."""
+    text, offsets = document.text, document.offsets
+    ends = [end for end in _sentence_ends(text, language) if end < len(text)]
+    if not (ends and offsets) or document.soft_labels or text == " ".join(document.words):
+        return [document]
+    starts, entities = [start for start, _ in offsets], document.entities or ()
+    firsts = {bisect_left(starts, end) for end in ends}
+    for entity in entities:
+        firsts -= {*range(bisect_left(starts, entity.start) + 1, bisect_left(starts, entity.end))}
+    bounds = sorted(firsts | {0, len(offsets)})
+    if len(bounds) == 2:
+        return [document]
+
+    sentences, entity_starts = [], [entity.start for entity in entities]
+    for first, stop in pairwise(bounds):
+        start, end = starts[first], offsets[stop - 1][1]
+        inside = entities[bisect_left(entity_starts, start) : bisect_left(entity_starts, end)]
+        moved = tuple(replace(e, start=e.start - start, end=e.end - start) for e in inside)
+        sentence = replace(
+            document,
+            text=text[start:end],
+            offsets=tuple([(a - start, b - start) for a, b in offsets[first:stop]]),
+            entities=None if document.entities is None else moved,
+            document_offset=document.document_offset + start,
+        )
+        sentences.append(sentence)
+    return sentences
+
+
+def as_sentences(documents: Iterable[Sentence], language: str | None) -> Iterator[Sentence]:
+    """Those from one record share a `document`, which is negative to be none of a file's own."""
+    for number, document in enumerate(documents, 1):
+        sentences = split_sentences(document, language)
+        if len(sentences) > 1 and document.document is None:
+            sentences = [replace(sentence, document=-number) for sentence in sentences]
+        yield from sentences
+
+
+def _sentence_ends(text: str, language: str | None) -> Iterator[int]:
+    end = 0
+    for sentence in sentencex.segment(language_code(language), text):
+        end = text.find(sentence, end) + len(sentence)
+        yield end
+    # Titles and list items have no full stop. A line that was only wrapped goes on in lower case.
+    yield from (gap.end() for gap in _LINE_BREAK.finditer(text) if not text[gap.end()].islower())

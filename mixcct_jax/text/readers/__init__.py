@@ -1,0 +1,1 @@
+"""One small reader for each format. All give `Sentence`s, and `choose` picks among them."""

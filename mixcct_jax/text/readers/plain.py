@@ -1,0 +1,16 @@
+"""Plain text: a record a line."""
+
+from collections.abc import Iterator
+
+from mixcct_jax.errors import InputError
+from mixcct_jax.text.readers.source import Source
+from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.words import sentence_from_text
+
+
+def read(source: Source) -> Iterator[Sentence]:
+    if source.labels:
+        raise InputError(
+            f"{source.place()} is plain text, which has no labels. Name a labelled file."
+        )
+    return (sentence_from_text(line) for _, line in source.lines())

@@ -1,0 +1,61 @@
+"""An open file, as the readers see it."""
+
+import functools
+import io
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from mixcct_jax.reading import AnyReading, Reading
+from mixcct_jax.text.files import decode_lines, place
+from mixcct_jax.text.readers.notes import Notes
+
+_HEAD_LINES = 40  # How much of a file is looked at to tell its format.
+
+R = TypeVar("R", bound=AnyReading)
+
+
+@dataclass
+class OpenFile(Generic[R]):
+    """Its content can be taken once, as lines or from `stream`."""
+
+    file: Path
+    stream: io.BufferedReader
+    reading: R
+    notes: Notes
+
+    def __post_init__(self) -> None:
+        self.start = self.stream.peek(256)[:256]
+        self._unread = decode_lines(self.stream, self.file, self.reading.encoding)
+
+    @functools.cached_property
+    def _head(self) -> list[tuple[int, str]]:
+        return list(islice(self._unread, _HEAD_LINES))
+
+    def head(self) -> list[str]:
+        """The first lines that are not blank. They are still there to be taken."""
+        return [line.rstrip("\r\n") for _, line in self._head if line.strip()]
+
+    def lines_with_endings(self) -> Iterator[tuple[int, str]]:
+        return chain(self._head, self._unread)
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        return ((number, line.rstrip("\r\n")) for number, line in self.lines_with_endings())
+
+    def text(self) -> str:
+        return "".join(line for _, line in self.lines_with_endings())
+
+    def seekable(self) -> io.BytesIO | Path:
+        """For the formats that keep their index at the end."""
+        is_plain_file = self.file.is_file() and self.file.suffix.lower() != ".gz"
+        return self.file if is_plain_file else io.BytesIO(self.stream.read())
+
+    def place(self, line: int | None = None) -> str:
+        return place(self.file, line)
+
+
+@dataclass
+class Source(OpenFile[Reading]):
+    labels: bool  # Whether they are wanted. If not, faulty ones do no harm.

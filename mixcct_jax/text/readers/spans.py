@@ -1,0 +1,151 @@
+"""From a file's character spans to entities. docs/formats.md gives the rules."""
+
+import json
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+import regex
+
+from mixcct_jax.errors import InputError
+from mixcct_jax.text.readers.source import Source
+from mixcct_jax.text.sentence import Entity, Sentence
+from mixcct_jax.text.tags import type_name
+from mixcct_jax.text.words import content_words, split_words, trimmed, with_entities
+
+EXAMPLE = '{"text": "In Lima", "entities": [{"start": 3, "end": 7, "type": "LOC"}]}'
+
+# How long other programs take a character to be.
+_COUNTINGS: dict[str, Callable[[str], int]] = {
+    "CRLF as one character": lambda unit: 1 if unit == "\r\n" else len(unit),
+    "a line break as CRLF": lambda unit: 2 if unit == "\n" else len(unit),
+    "UTF-16 units": lambda unit: len(unit.encode("utf-16-le")) // 2,
+    "composed accents": lambda unit: len(unicodedata.normalize("NFC", unit)),
+    "decomposed accents": lambda unit: len(unicodedata.normalize("NFD", unit)),
+    "UTF-8 bytes": lambda unit: len(unit.encode()),
+}
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    type: str
+    text: str | None = None  # What the file says that the offsets select.
+    score: float | None = None
+    id: str | None = None
+
+
+def json_span(written: Any) -> Span:
+    """From `[start, end, type]`, or from an object under any of the tools' names."""
+    fields = written if isinstance(written, dict) else {}
+    if isinstance(written, list):
+        fields = dict(zip(("start", "end", "type"), written, strict=False))
+    start, end = (_whole(fields.get(e, fields.get(f"{e}_offset"))) for e in ("start", "end"))
+    name, text, score = fields.get("type", fields.get("label")), *map(fields.get, ("text", "score"))
+    if not (type(start) is int and type(end) is int and isinstance(name, str) and name.strip()):
+        raise InputError(
+            f"The entity {json.dumps(written, ensure_ascii=False, default=str)[:200]} needs whole "
+            f'numbers "start" and "end", and a "type" name, as in {EXAMPLE}'
+        )
+    text, score = text if isinstance(text, str) else None, score if type(score) is float else None
+    return Span(start, end, name, text, score)
+
+
+def _whole(offset: Any) -> Any:
+    """pandas and spreadsheets turn 3 into 3.0 or "3"."""
+    return int(float(offset)) if regex.fullmatch(r"[0-9]{1,15}(\.0)?", str(offset)) else offset
+
+
+def with_spans(
+    sentence: Sentence, spans: Sequence[Span], source: Source, where: str, strict: bool = False
+) -> Sentence:
+    """With `strict`, offsets must count code points, as our own records' do."""
+    text, notes = sentence.text, source.notes
+    inside_words = {at for start, end in split_words(text) for at in range(start + 1, end)}
+
+    def fits(span: Span) -> bool:
+        if not _selects_text(span, text):
+            return False
+        return _agrees(span, text) if span.text else inside_words.isdisjoint(span[:2])
+
+    if not strict and not all(map(fits, spans)):
+        for name, recounted in _recounted(spans, text):
+            if all(map(fits, recounted)):
+                notes.add(f"Records whose offsets count {name}, and were converted", where)
+                spans = recounted
+                break
+
+    entities = []
+    for span in spans:
+        if span.type.strip() == "O":
+            notes.add("Spans left out because their type is O, which means no entity", where)
+            continue
+        if not strict and not span.text and not _selects_text(span, text):
+            notes.span(source.file, f"{where}: {span.start}-{span.end} selects no text")
+            notes.add("Entities left out because their offsets select no text", where)
+            continue
+        entity = _entity(span, text)
+        cuts = not inside_words.isdisjoint((entity.start, entity.end))
+        notes.span(source.file, f"{where}: {_in_context(entity, text)!r}" if cuts else None)
+        if cuts:
+            notes.add("Entities whose edge splits a word; check the offsets", where)
+        entities.append(entity)
+    return with_entities(sentence, _without_overlaps(entities, source, where))
+
+
+def _selects_text(span: Span, text: str) -> bool:
+    return 0 <= span.start < span.end <= len(text) and not text[span.start : span.end].isspace()
+
+
+def _agrees(span: Span, text: str) -> bool:
+    """Tools write a mention's line breaks and quotes in their own ways."""
+    stated, selected = (span.text or "").replace("\\n", " "), text[span.start : span.end]
+    words = content_words(selected.replace("\\n", " "))
+    return "".join(content_words(stated)) == "".join(words) and (
+        bool(words) or stated.split() == selected.split()
+    )
+
+
+def _recounted(spans: Sequence[Span], text: str) -> list[tuple[str, list[Span]]]:
+    """The spans in code points, for each other way that their offsets may have been counted."""
+    units, found = regex.findall(r"\X", text), []
+    ours = [0, *accumulate(map(len, units))]
+    for name, length in _COUNTINGS.items():
+        theirs = [0, *accumulate(map(length, units))]
+        at = {edge: bisect_left(theirs, edge) for span in spans for edge in span[:2]}
+        if theirs != ours and all(theirs[n : n + 1] == [edge] for edge, n in at.items()):
+            moved = [s._replace(start=ours[at[s.start]], end=ours[at[s.end]]) for s in spans]
+            found.append((name, moved))
+    return found
+
+
+def _entity(span: Span, text: str) -> Entity:
+    if span.text and not _agrees(span, text):
+        raise InputError(
+            f"The entity's text is {span.text!r}, but offsets {span.start}-{span.end} select "
+            f"{text[span.start : span.end]!r}. Offsets must count code points, not bytes or UTF-16 "
+            "units, in the text as it stands, line breaks and accents included."
+        )
+    return trimmed(Entity(span.start, span.end, type_name(span.type), span.score, span.id), text)
+
+
+def _in_context(entity: Entity, text: str) -> str:
+    start, end = entity.start, entity.end
+    return f"{text[max(0, start - 12) : start]}[{text[start:end][:60]}]{text[end : end + 12]}"
+
+
+def _without_overlaps(entities: list[Entity], source: Source, where: str) -> list[Entity]:
+    """A word has one tag, so the longest of overlapping entities wins, then the earliest."""
+    kept: list[Entity] = []
+    covered: set[int] = set()
+    for entity in sorted(entities, key=lambda e: (e.start - e.end, e.start)):
+        characters = range(entity.start, entity.end)
+        if covered.isdisjoint(characters):
+            kept.append(entity)
+            covered.update(characters)
+        else:
+            kind = "Entities left out because they are nested in or overlap a longer or earlier one"
+            source.notes.add(kind, where)
+    return kept

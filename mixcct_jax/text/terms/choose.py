@@ -1,0 +1,56 @@
+"""Picks a term list's reader: by the flag, else by the extension, else by the content."""
+
+from collections.abc import Collection
+
+from mixcct_jax.errors import InputError
+from mixcct_jax.reading import TermFormat, TermReading
+from mixcct_jax.text.files import extension
+from mixcct_jax.text.readers import json_values, markup
+from mixcct_jax.text.readers.choose import UNSUPPORTED
+from mixcct_jax.text.readers.sheets import workbook_sheets
+from mixcct_jax.text.readers.source import OpenFile
+from mixcct_jax.text.terms import lines, mesh, patterns, table
+from mixcct_jax.text.terms.entry import FORMAT, Entry
+
+_BY_EXTENSION: dict[str, TermFormat] = {
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "spacy"),
+    ".xlsx": "xlsx",
+    ".xml": "mesh",
+}
+
+
+def read_entries(source: OpenFile[TermReading], known: Collection[str]) -> list[Entry]:
+    """`known` are the case-folded types to expect, which help to tell the columns apart."""
+    match source.reading.dictionary_format or _format(source):
+        case "lines":
+            entries = [Entry(source.place(n), t.strip()) for n, t in source.lines() if t.strip()]
+        case "spacy":
+            entries = list(patterns.read(source))
+        case "mesh":
+            entries = list(mesh.read(source))
+        case "xlsx":
+            entries = [
+                entry
+                for name, rows in workbook_sheets(source)
+                for entry in table.read(source, rows, known, sheet=name)
+            ]
+        case "table":
+            entries = list(table.read(source, lines.rows(source, known), known))
+    if not entries:
+        raise InputError(f"{source.place()} holds no terms. {FORMAT}")
+    return entries
+
+
+def _format(source: OpenFile[TermReading]) -> TermFormat:
+    ending = extension(source.file)
+    if name := UNSUPPORTED.get(ending) or {".parquet": "Parquet"}.get(ending):
+        raise InputError(
+            f"{source.place()}: {name} is not supported as a dictionary. Save it as CSV or .xlsx."
+        )
+    if ending in _BY_EXTENSION:
+        return _BY_EXTENSION[ending]
+    if source.start.startswith(b"PK\x03\x04"):
+        return "xlsx"
+    if markup.recognises(source.start):
+        return "mesh"
+    return "spacy" if json_values.recognises(source.head()) else "table"

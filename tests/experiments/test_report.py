@@ -1,0 +1,134 @@
+import dataclasses
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.stats
+
+from mixcct_jax import load_config
+from mixcct_jax.config import flatten
+from mixcct_jax.config_files import load_sweep
+from mixcct_jax.experiments.arms import experiments
+from mixcct_jax.experiments.plan import plan
+from mixcct_jax.experiments.records import Record, read_records
+from mixcct_jax.experiments.report import report
+from mixcct_jax.experiments.tables import notes, table
+from mixcct_jax.text.bootstrap import f1_interval
+
+ROOT = Path(__file__).parents[2]
+
+
+def record(correct, settings=None, seed=0, dev=0.5, config="laptop"):
+    """A run that predicts ten entities in each block of ten, `correct` of them rightly."""
+    config = load_config(config).override({"seed": seed} | (settings or {}))
+    chosen = {n: list(x) if isinstance(x, tuple) else x for n, x in flatten(config).items()}
+    joint = config.method != "supervised"
+    steps = {"pretrain_steps": config.train.pretrain_steps or 5, "lead_steps": 0}
+    return Record(
+        command="train",
+        seed=seed,
+        settings=chosen,
+        digests={name: str(x) for name, x in chosen.items() if name.startswith("data.") and x},
+        schedule=steps | {"rounds": 2 * joint, "round_steps": 3},
+        commit=None,
+        hardware="abacus",
+        step_seconds=1,
+        sentences=round(100 * config.data.fraction),
+        dev={"f1": dev},
+        test=dict.fromkeys(["precision", "recall", "f1"], np.mean(correct) / 10),
+        supervised=None,
+        rounds=None,
+        test_blocks=[list(correct), [10] * len(correct), [10] * len(correct)],
+    )
+
+
+def rows(records):
+    [experiment] = experiments(records)
+    head, _, *lines = (line[2:-2].split(" | ") for line in table(experiment).splitlines())
+    return [dict(zip(head, line, strict=True)) for line in lines]
+
+
+def seeds(level, settings=None, count=3, **more):
+    return [record([level + seed] * 4, settings, seed, **more) for seed in range(count)]
+
+
+SUPERVISED = {"method": "supervised"}
+
+
+def test_a_table_has_means_spreads_and_the_published_figures():
+    baseline, proposed = rows(seeds(4, SUPERVISED) + seeds(6))
+    assert (baseline["test F1"], proposed["test F1"]) == ("50.0 ± 10.0", "70.0 ± 10.0")
+    assert baseline["the paper's P / R / F1"] == "79.76 / 79.74 / 79.72"
+    assert proposed["the paper's P / R / F1"] == "84.85 / 80.90 / 82.24"
+    assert (proposed["steps"], proposed["seeds"]) == ("5 + 6", "3")
+    # Seeds are paired, so their common spread is no part of the difference.
+    assert proposed["less `supervised`"] == "+20.0 (+20.0 to +20.0), better"
+
+
+def test_one_seed_ranks_nothing_and_an_interval_around_zero_is_a_tie():
+    assert rows(seeds(4, SUPERVISED, 1) + seeds(6))[1]["less `supervised`"].endswith("no ranking")
+    mixed = [record([2 + seed, 4 + seed, 7 + seed, 4 + seed], seed=seed) for seed in range(3)]
+    assert rows(seeds(4, SUPERVISED) + mixed)[1]["less `supervised`"].endswith("tie")
+
+
+def test_dev_chooses_the_baseline_and_an_ablation_is_named_by_its_flag():
+    longer = seeds(3, SUPERVISED | {"train.pretrain_steps": 11}, dev=0.9)
+    ablations = seeds(5, {"loss.consistency_weight": 0.0}) + seeds(5, {"data.dictionary": ()})
+    found = rows(seeds(4, SUPERVISED) + longer + seeds(6) + ablations)
+    assert [row["method"] for row in found[2:]] == [
+        "`mixcct`",
+        "`mixcct --data.dictionary (none)`",
+        "`mixcct --loss.consistency-weight 0`",
+    ]
+    assert found[2]["less `supervised`"].startswith("+30.0")
+    assert found[3]["less `mixcct`"] == "-10.0 (-10.0 to -10.0), worse"
+    assert found[3]["the paper's P / R / F1"] == ""
+
+
+def test_another_encoder_has_its_own_table_which_is_called_not_comparable():
+    papers, other = experiments(seeds(6) + seeds(6, {"model.encoder": "my/own|`model"}))
+    assert "not comparable" not in notes(papers) and "not comparable" in notes(other)
+    assert "`` my/own\\|`model ``" in notes(other)
+
+
+def test_labelling_loops_are_compared_round_by_round(tmp_path):
+    def loop(run):
+        rounds = [{"sentences": n, "words": 9 * n, "test": run.test} for n in (200, 700)]
+        return dataclasses.replace(run, command="active", rounds=rounds, sentences=700)
+
+    plain = SUPERVISED | {"seqmix.variant": "none"}
+    arms = [(3, plain | {"active.policy": "random"}), (5, plain), (6, SUPERVISED)]
+    runs = [loop(run) for arm in arms for run in seeds(*arm, config="conll2003_seqmix")]
+    random, _, seqmix = rows(runs)
+    assert (random["200"], random["words"]) == ("40.0 ± 10.0", "6,300")
+    assert seqmix["queries"] == "`nte + sub-sequence SeqMix`"
+    assert seqmix["the paper's last F1"] == "86.24"
+    assert (seqmix["less `random`"][:5], seqmix["less its policy alone"][:5]) == ("+30.0", "+10.0")
+    assert "F1 against labelled sentences" in report(runs, tmp_path)
+
+
+def test_the_interval_of_one_seed_is_scipys_paired_percentile_bootstrap():
+    rng = np.random.default_rng(0)
+    gold = rng.integers(3, 12, 100)
+    a, b = (np.stack([rng.binomial(gold, p), gold + 1, gold]) for p in (0.8, 0.75))
+
+    def difference(blocks):
+        (x, *totals), (y, *_) = a[:, blocks].sum(1), b[:, blocks].sum(1)
+        return 2 * (x - y) / sum(totals)
+
+    expected = scipy.stats.bootstrap([np.arange(100)], difference, method="percentile", rng=rng)
+    found = f1_interval(a[None], b[None])
+    assert found.value == pytest.approx(difference(np.arange(100)))
+    assert found[1:] == pytest.approx(expected.confidence_interval, abs=0.003)
+
+
+def test_the_results_page_is_the_report_of_the_records(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = report(read_records([ROOT / "results"]), Path("figures"))
+    assert (ROOT / "docs" / "results.md").read_text("utf-8") == page + "\n"
+    assert all((ROOT / "docs" / figure).exists() for figure in Path("figures").iterdir())
+
+
+def test_each_record_is_of_a_run_in_the_shipped_sweep():
+    planned = {run.name for run in plan(load_sweep("cpu_sweep").runs)}
+    assert {path.stem for path in (ROOT / "results").glob("*.json")} <= planned

@@ -1,0 +1,110 @@
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from mixcct_jax import Sweep, Tagger
+from mixcct_jax.cli.main import main
+from mixcct_jax.config import flatten
+from mixcct_jax.experiments.plan import plan
+from mixcct_jax.experiments.records import read_records
+from mixcct_jax.experiments.sweep import Runner
+from mixcct_jax.experiments.tsne import word_states
+from mixcct_jax.model.network import Head
+from mixcct_jax.tagger import read_weights
+from mixcct_jax.text.read import read_labelled
+
+SWEEP = """
+from mixcct_jax import Config, Sweep
+
+def get_config():
+    toy = Config().override({settings!r})
+    broken = toy.override({{"data.train": "absent.conll"}})
+    return Sweep.grid(broken) + Sweep.grid(toy, {{"method": ["mixcct", "supervised"]}})
+"""
+
+
+@pytest.fixture(scope="module")
+def swept(toy, python, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep")
+    (folder / "grid.py").write_text(SWEEP.format(settings=flatten(toy)))
+    arguments = ["sweep", folder / "grid.py", "--results", folder / "results"]
+    done = python("-m", "mixcct_jax", *arguments, "--workdir", folder / "runs")
+    return folder, done, list(map(str, arguments))
+
+
+def test_a_failed_run_is_named_and_stops_no_other(swept):
+    folder, done, _ = swept
+    assert done.returncode == 1
+    assert "absent.conll does not exist" in done.stderr and "Traceback" not in done.stderr
+    assert "2 of 3 runs are finished" in done.stderr
+    assert len(list((folder / "results").iterdir())) == 2
+
+
+def test_the_shared_stage_is_trained_once_and_changes_nothing(swept, trained):
+    folder, done, _ = swept
+    [run] = (folder / "runs").glob("*-mixcct-*/model")
+    assert done.stderr.count("Supervised, step 25 of") == 1
+    np.testing.assert_equal(read_weights(run), read_weights(trained / "model"))
+    assert not (run.parent / "checkpoints").exists()
+
+
+def test_a_run_with_a_record_is_finished_wherever_its_folder_is(swept, capsys, tmp_path):
+    assert main([*swept[2], "--workdir", str(tmp_path), "--plan"]) == 0
+    states = [line.split("\t")[-1] for line in capsys.readouterr().out.splitlines()]
+    assert states == ["to do", "finished", "finished"]
+
+
+def test_a_record_has_its_runs_scores_and_counts_that_give_them(swept):
+    folder = swept[0]
+    for stored, run in zip(*(read_records([folder / n]) for n in ("results", "runs")), strict=True):
+        assert vars(stored) == vars(run) | {"workdir": None}
+        result = run.workdir.result()
+        correct, predicted, gold = np.sum(stored.test_blocks, 1)
+        assert 2 * correct / (predicted + gold) == pytest.approx(result["test"]["f1"])
+        assert stored.test["f1"] == pytest.approx(result["test"]["f1"], abs=1e-6)
+        assert (stored.sentences, stored.seed) == (40, 0)
+        assert "float32" in stored.hardware
+
+
+def test_the_report_of_work_folders_has_the_tsne(swept, capsys, tmp_path):
+    folders = [str(swept[0] / name) for name in ("runs", "results")]
+    assert main(["report", *folders, "--figures", str(tmp_path)]) == 0
+    page = capsys.readouterr().out
+    assert "| `supervised` | 25 | 1 |" in page and "| `mixcct` | 25 + 36 | 1 |" in page
+    [figure] = tmp_path.iterdir()
+    assert figure.name in page and figure.read_bytes().startswith(b"\x89PNG")
+
+
+def test_the_plotted_states_are_those_that_the_head_reads(trained):
+    tagger, test = Tagger.load(trained, "float32"), read_labelled(trained / "test.jsonl")
+    wanted = np.array([0, 7, 50])
+    states = word_states(tagger, test, wanted)
+    head = Head(len(tagger.labels), 1).apply({"params": tagger.params["head"]}, states)
+    expected = np.concatenate([p for _, p in tagger.probabilities(test)])[wanted]
+    np.testing.assert_allclose(np.exp(head), expected, atol=1e-5)
+
+
+def test_what_is_no_finished_run_is_named(swept, capsys, tmp_path):
+    [record] = (swept[0] / "results").glob("*-mixcct-*")
+    (tmp_path / "other.json").write_text("[]")
+    assert main(["report", str(tmp_path)]) == 2
+    assert "holds no finished run" in capsys.readouterr().err
+
+    shutil.copy(record, tmp_path)
+    assert main(["report", str(tmp_path)]) == 0
+    assert "other.json is no record" in capsys.readouterr().err
+
+    newer = json.loads(record.read_text()) | {"format_version": 2}
+    (tmp_path / record.name).write_text(json.dumps(newer))
+    assert main(["report", str(tmp_path)]) == 2
+    assert "format version 2" in capsys.readouterr().err
+
+
+def test_a_finished_run_on_other_data_does_not_count(swept, toy, monkeypatch, capsys):
+    runner, runs = Runner(swept[0] / "runs", swept[0] / "results"), plan(Sweep.grid(toy).runs)
+    assert runner.run_all(runs) == []
+    monkeypatch.setattr("mixcct_jax.training.inputs.digest", lambda paths: "edited")
+    assert runner.run_all(runs) == runs
+    assert "--data.dictionary has changed" in capsys.readouterr().err

@@ -1,0 +1,124 @@
+"""Each encoder family against PyTorch: on the way in, and on the way out through `export`."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from tokenizers import Tokenizer, models, pre_tokenizers, trainers
+
+from mixcct_jax import Config, InputError, ModelConfig, OnnxTagger, Tagger
+from mixcct_jax.cli.main import main
+from mixcct_jax.encoder import Encoder
+from mixcct_jax.exporting import export
+from mixcct_jax.model import devices
+from mixcct_jax.text.tags import label_names
+from mixcct_jax.text.words import sentence_from_text
+from mixcct_jax.training.stages import main_network
+from tests import tiny
+
+torch = pytest.importorskip("torch")
+transformers = pytest.importorskip("transformers")
+
+TEXTS = ["Ada's Wi-Fi_2 cost €5 (at 3°C) in São Paulo", "Hi", "我爱北京 दिल्ली [SEP] <s>"]
+LABELS = label_names(["LOC", "PER"])
+
+
+def write_family(family, folder):
+    if family in ("bert", "distilbert"):
+        (folder / "vocab.txt").write_text("\n".join(tiny.VOCABULARY))
+    else:
+        is_bytes, special = family == "roberta", ["<s>", "<pad>", "</s>", "<unk>"]
+        tokenizer = Tokenizer(models.BPE() if is_bytes else models.Unigram())
+        tokenizer.pre_tokenizer = (
+            pre_tokenizers.ByteLevel(False) if is_bytes else pre_tokenizers.Metaspace()
+        )
+        trainer = trainers.BpeTrainer if is_bytes else trainers.UnigramTrainer
+        more = {} if is_bytes else {"unk_token": "<unk>"}
+        tokenizer.train_from_iterator(TEXTS, trainer(vocab_size=90, special_tokens=special, **more))
+        tokenizer.save(str(folder / "tokenizer.json"))
+    size = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2}
+    size |= {"hidden_dim" if family == "distilbert" else "intermediate_size": 24}
+    config = transformers.AutoConfig.for_model(
+        family, vocab_size=300, initializer_range=0.3, **size
+    )
+    torch.manual_seed(0)
+    transformers.AutoModelForMaskedLM.from_config(config).save_pretrained(folder)
+    return str(folder)
+
+
+def untrained(name):
+    encoder = Encoder(ModelConfig(encoder=name))
+    network = main_network(Config().override({"model.precision": "float32"}), encoder, len(LABELS))
+    params = network.with_new_heads(encoder.params(LABELS), 0)
+    params["head"]["out"]["kernel"] *= 10
+    return Tagger(network, devices.replicate(params), encoder.splitter, LABELS), params["head"][
+        "out"
+    ]
+
+
+def assert_parity(name, folder):
+    tagger, head = untrained(name)
+    tagger.save(folder / "ours")
+    assert main(["export", str(folder / "ours"), str(folder / "out")]) == 0
+    original = transformers.AutoModel.from_pretrained(name).eval()
+    exported, loading = transformers.AutoModelForTokenClassification.from_pretrained(
+        folder / "out", output_loading_info=True
+    )
+    assert not any(loading.values()) and tuple(exported.config.id2label.values()) == LABELS
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder / "out")
+    for sentence, ours in tagger.probabilities(map(sentence_from_text, TEXTS)):
+        [[window]] = tagger.splitter.split([sentence.words])
+        inputs = tokenizer(sentence.text, return_tensors="pt")
+        assert inputs["input_ids"][0].tolist() == window.ids.tolist()
+        with torch.no_grad():
+            states = original(**inputs).last_hidden_state.numpy()
+            by_hand = torch.tensor(np.array(states @ head["kernel"] + head["bias"]))
+            for logits in (by_hand, exported(**inputs).logits):
+                theirs = logits[0, window.starts].log_softmax(-1)
+                np.testing.assert_allclose(np.log(ours), theirs, rtol=0, atol=2e-4)
+
+
+@pytest.mark.parametrize("family", ["bert", "distilbert", "roberta", "xlm-roberta"])
+def test_each_family_has_pytorchs_logits(family, tmp_path):
+    assert_parity(write_family(family, tmp_path), tmp_path)
+
+
+@pytest.mark.skipif(
+    not os.environ.get("MIXCCT_TEST_HUB"), reason="MIXCCT_TEST_HUB=1 downloads them"
+)
+@pytest.mark.parametrize(
+    "name", os.environ.get("MIXCCT_TEST_ENCODERS", "FacebookAI/roberta-base").split()
+)
+def test_a_published_encoder_has_pytorchs_logits(name, tmp_path):
+    assert_parity(name, tmp_path)
+
+
+def test_pipeline_finds_our_entities(trained, tmp_path):
+    export(trained, tmp_path)
+    pipeline = transformers.pipeline(
+        "token-classification", str(tmp_path), aggregation_strategy="first"
+    )
+    text = "we saw Alan Turing in Quito today"
+    [ours] = Tagger.load(trained).predict([text])
+    spans = [(e["start"], e["end"], e["type"]) for e in ours["entities"]]
+    assert [(e["start"], e["end"], e["entity_group"]) for e in pipeline(text)] == spans != []
+
+
+def test_the_manuals_way_to_onnx_runtime(toy, trained, tmp_path, monkeypatch):
+    pytest.importorskip("onnxruntime")
+    pytest.importorskip("onnxscript")
+    manual = (Path(__file__).parents[2] / "docs" / "deployment.md").read_text("utf-8")
+    [conversion] = [
+        part.split("```")[0] for part in manual.split("```python") if "torch.onnx.export(" in part
+    ]
+    monkeypatch.chdir(tmp_path)
+    export(trained, "exported")
+    with pytest.raises(InputError, match=r"model\.onnx"):
+        OnnxTagger("exported")
+    exec(conversion, {})
+    texts = [*Path(toy.data.unlabeled[0]).read_text().splitlines(), "", "and " * 200 + "Lima"]
+    sentences = list(map(sentence_from_text, texts))
+    taggers = Tagger.load(trained, "float32"), OnnxTagger("exported")
+    ours, theirs = (np.concatenate([p for _, p in t.probabilities(sentences)]) for t in taggers)
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=1e-4)
