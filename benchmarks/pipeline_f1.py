@@ -4,6 +4,7 @@ python benchmarks/pipeline_f1.py MODEL FILE
 """
 
 import tempfile
+from typing import Any
 
 import transformers
 import tyro
@@ -11,29 +12,25 @@ import tyro
 from mixcct_jax import Tagger, export
 from mixcct_jax.corpora.catalog import resolve
 from mixcct_jax.text.read import read_labelled
-from mixcct_jax.text.scores import score
-from mixcct_jax.text.sentence import Entity
-from mixcct_jax.text.words import with_entities, without_labels
+from mixcct_jax.text.write import to_record
+
+
+def spans(entities: list[list[dict[str, Any]]], type_key: str) -> set[tuple[int, int, int, str]]:
+    """As a set, since the pipeline's entities can overlap, which tags could not hold."""
+    return {(n, e["start"], e["end"], e[type_key]) for n, own in enumerate(entities) for e in own}
 
 
 def main(model: str, file: str, /) -> None:
-    gold = read_labelled(resolve(file))
-    predictions = {"ours": list(Tagger.load(model, "float32").tag(gold))}
+    records = list(map(to_record, read_labelled(resolve(file))))
+    texts, gold = [r["text"] for r in records], spans([r["entities"] for r in records], "type")
+    found = {"ours": spans([r["entities"] for r in Tagger.load(model).predict(texts)], "type")}
     with tempfile.TemporaryDirectory() as folder:
         export(model, folder)
-        for strategy in ("first", "simple"):
-            tag = transformers.pipeline(
-                "token-classification", folder, aggregation_strategy=strategy
-            )
-            predictions[strategy] = [
-                with_entities(
-                    without_labels(sentence),
-                    [Entity(e["start"], e["end"], e["entity_group"]) for e in tag(sentence.text)],
-                )
-                for sentence in gold
-            ]
-    for name, predicted in predictions.items():
-        print(f"{name}: F1 {100 * score(gold, predicted)['f1']:.1f}")
+        for name in ("first", "simple"):
+            tag = transformers.pipeline("token-classification", folder, aggregation_strategy=name)
+            found[name] = spans(tag(texts), "entity_group")
+    for name, predicted in found.items():
+        print(f"{name}: F1 {200 * len(gold & predicted) / (len(gold) + len(predicted)):.1f}")
 
 
 if __name__ == "__main__":

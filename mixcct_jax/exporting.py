@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import safetensors.numpy
-from tokenizers import Regex, Tokenizer, pre_tokenizers, processors
+from tokenizers import Regex, Tokenizer, models, pre_tokenizers, processors
 
 from mixcct_jax.batches.pieces import Splitter
 from mixcct_jax.errors import InputError
+from mixcct_jax.messages import log
 from mixcct_jax.model.folder import (
     TOKENIZER,
     WEIGHTS,
@@ -79,6 +80,11 @@ def export(model: str | Path, target: str | Path) -> None:
         write_json(partial / "config.json", _config(size, described))
         _write_tokenizer(splitter, partial)
         (partial / "README.md").write_text(_card(folder, described), "utf-8")
+    if not isinstance(splitter.tokenizer.model, models.WordPiece):
+        log.warning(
+            "With this encoder's tokenizer, `pipeline` guesses words from spaces, and can lose "
+            "much F1. The logits are right, and `Tagger` and `OnnxTagger` are not affected."
+        )
 
 
 def _config(size: BertSize, described: dict[str, Any]) -> dict[str, Any]:

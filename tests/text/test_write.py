@@ -1,6 +1,8 @@
 import csv
 import io
 import json
+import shutil
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -142,3 +144,13 @@ def test_the_labelling_tools_get_their_import_forms():
 def test_doccano_output_keeps_an_empty_tail(save):
     sentences = [sentence_from_text("Lima", [Entity(0, 4, "LOC")] * (n < 30)) for n in range(36)]
     assert read_labelled(save("a.jsonl", written("doccano", sentences))) == sentences
+
+
+@pytest.mark.skipif(not shutil.which("chromium"), reason="Chromium is not installed")
+def test_a_browser_sees_the_users_text_as_text(save, tmp_path):
+    page = save("a.html", written("html", hostile_sentences()))
+    options = ["--headless", "--no-sandbox", "--no-first-run", "--disable-background-networking"]
+    command = ["chromium", *options, f"--user-data-dir={tmp_path}", "--dump-dom", page.as_uri()]
+    parsed = subprocess.run(command, capture_output=True, check=True, timeout=120).stdout
+    assert b"<script" not in parsed and parsed.count(b"<mark ") == 2 * len(HOSTILE)
+    assert b"&amp;amp; &lt;/p" in parsed
