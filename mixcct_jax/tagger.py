@@ -15,7 +15,6 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 
 from mixcct_jax.batches.pieces import Example, Splitter
 from mixcct_jax.config import Precision
-from mixcct_jax.errors import InputError
 from mixcct_jax.model import devices
 from mixcct_jax.model.folder import (
     DESCRIPTION,
@@ -29,7 +28,7 @@ from mixcct_jax.model.inference import tagging_params, word_probabilities
 from mixcct_jax.model.network import Network, Params
 from mixcct_jax.model.pretrained import reading
 from mixcct_jax.model.size import BertSize
-from mixcct_jax.storage import atomically, stamp, write_json
+from mixcct_jax.storage import atomically, new_folder, stamp, write_json
 from mixcct_jax.tagging import Tagging
 
 
@@ -70,10 +69,8 @@ class Tagger(Tagging):
 
     def save(self, folder: str | Path) -> None:
         """Writes a new model folder, complete in itself."""
-        folder = Path(folder)
-        if folder.exists() and (folder.is_file() or any(folder.iterdir())):
-            raise InputError(f"{folder} exists already. Save the model to a new folder.")
-        write_model(self, folder.resolve(), {})
+        with new_folder(Path(folder)) as partial:
+            write_model(self, partial, {})
 
 
 def read_weights(folder: Path) -> Params:

@@ -56,8 +56,9 @@ class Tagging(abc.ABC):
             dictionary: A term list, whose ids go to the entities that match a term.
             add_missed: Also add the listed terms that the model missed. They have no score.
         """
-        options: dict[str, Any] = {"dictionary": dictionary, "add_missed": add_missed}
-        return list(self.stream(texts, min_score=min_score, **options))
+        return list(
+            self.stream(texts, min_score=min_score, dictionary=dictionary, add_missed=add_missed)
+        )
 
     def stream(
         self,

@@ -1,11 +1,11 @@
 """Figures and findings about the raw text."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
 from mixcct_jax.audit.findings import Finding
+from mixcct_jax.text.coverage import Coverage
 from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.overlap import HeldOut
 from mixcct_jax.text.sentence import Sentence
@@ -18,24 +18,22 @@ class PoolAudit:
     def __init__(
         self, text: Iterable[Sentence], held_out: Sequence[Sentence], terms: Dictionary | None
     ) -> None:
-        scored, self._has_terms = HeldOut(held_out), terms is not None
-        self._count = self._matched = self._words = 0
+        scored, self._count = HeldOut(held_out), 0
+        self._coverage = None if terms is None else Coverage(terms)
         self._overlapping: list[str] = []
-        self._mentions: Counter[str] = Counter()
         for sentence in islice((s for s in text if s.offsets), LIMIT):
-            words = content_words(sentence.text)
-            self._count, self._words = self._count + 1, self._words + len(words)
-            if words and scored.overlaps(words):
+            self._count += 1
+            if (words := content_words(sentence.text)) and scored.overlaps(words):
                 self._overlapping.append(sentence.text)
-            if terms is not None and (matches := terms.label(sentence).entities):
-                self._matched += 1
-                self._mentions.update(sentence.mention(match).lower() for match in matches)
+            if self._coverage and sentence.trust != "weak":
+                self._coverage.label(sentence)
 
     def figures(self) -> dict[str, Any]:
+        coverage = self._coverage
         return {
             "sentences": self._count,
             "complete": self._count < LIMIT,
-            "coverage": self._matched / max(1, self._count) if self._has_terms else None,
+            "coverage": coverage and coverage.matched / max(1, coverage.sentences),
         }
 
     def findings(self) -> Iterator[Finding]:
@@ -50,16 +48,5 @@ class PoolAudit:
                 "Training leaves them out. For a strict score, remove their whole documents.",
                 self._overlapping,
             )
-        matched_words = sum(n * len(content_words(term)) for term, n in self._mentions.items())
-        if self._has_terms and not self._matched:
-            message = "The dictionary matches nothing in the raw text."
-            advice = "Check its columns, types and language with `mixcct match`."
-            yield Finding("dictionary-coverage", "warning", message, advice)
-        elif 2 * matched_words > self._words:
-            yield Finding(
-                "dictionary-coverage",
-                "warning",
-                f"The dictionary matches most words ({matched_words / self._words:.0%}).",
-                "Remove the terms that are not entities.",
-                [f"{term!r} ({count:,})" for term, count in self._mentions.most_common()],
-            )
+        if fault := self._coverage and self._coverage.fault():
+            yield Finding("dictionary-coverage", "warning", *fault)

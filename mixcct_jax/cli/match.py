@@ -8,6 +8,7 @@ from mixcct_jax.cli.options import TEXT_AND_TERMS, TextAndTermFlags, check_input
 from mixcct_jax.corpora.catalog import locate
 from mixcct_jax.messages import log
 from mixcct_jax.reading import OutputFormat
+from mixcct_jax.text.coverage import Coverage
 from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.read import read_text
 from mixcct_jax.text.sentence import Sentence
@@ -40,15 +41,10 @@ def run(
 
 
 def _label_and_count(terms: Dictionary, sentences: Iterator[Sentence]) -> Iterator[Sentence]:
-    total = matched = 0
-    for sentence in map(terms.label, sentences):
-        total += 1
-        matched += bool(sentence.entities)
+    coverage = Coverage(terms)
+    for sentence in map(coverage.label, sentences):
         yield replace(terms.with_ids(sentence), trust="weak")
-    if matched:
-        log.info(f"{len(terms):,} dictionary terms match in {matched:,} of {total:,} texts.")
-    else:
-        log.warning(
-            f"The dictionary matches nothing: none of its {len(terms):,} terms is in the "
-            f"{total:,} texts. Check its columns and its language."
-        )
+    total, matched = coverage.sentences, coverage.matched
+    log.info(f"{len(terms):,} dictionary terms match in {matched:,} of {total:,} texts.")
+    if total and (fault := coverage.fault()):
+        log.warning(" ".join(fault))

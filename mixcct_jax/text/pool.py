@@ -2,9 +2,8 @@
 
 import hashlib
 import json
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +13,7 @@ import pyarrow as pa
 from mixcct_jax.errors import EmptyPoolError
 from mixcct_jax.messages import log
 from mixcct_jax.storage import read_json, write_json
+from mixcct_jax.text.coverage import Coverage
 from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.overlap import HeldOut
 from mixcct_jax.text.raw import RawText
@@ -21,7 +21,7 @@ from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.text.tables import BATCH_ROWS, NUMBERS, write_table
 from mixcct_jax.text.words import content_words
 
-_VERSION = 2  # Raise it when the filters, the matching or the columns change.
+_VERSION = 3  # Raise it when the filters, the matching or the columns change.
 _SCHEMA = pa.schema(
     {
         "text": pa.string(),
@@ -44,9 +44,7 @@ class _Counts:
     weak_with_entities: int = 0
     terms: int | None = None  # The dictionary's size, or None without one.
     matched: int = 0
-    words: int = 0
-    matched_words: int = 0
-    frequent_terms: list[tuple[str, int]] = field(default_factory=list)
+    warning: str = ""  # About the dictionary's coverage. A pool that is reused repeats it.
 
     def removed(self) -> str:
         return (
@@ -113,7 +111,8 @@ def build_pool(
             f"The raw text has no usable sentence (removed: {counts.removed()}). Name other "
             "text with --data.unlabeled, or train without it with --method supervised."
         )
-    _warn_of_coverage(counts)
+    if counts.warning:
+        log.warning(counts.warning)
     return Pool(table, key, counts)
 
 
@@ -149,21 +148,17 @@ def _filtered(
 def _labelled(
     sentences: Iterable[Sentence], dictionary: Dictionary | None, counts: _Counts
 ) -> Iterator[Sentence]:
-    mentions: Counter[str] = Counter()
+    coverage = None if dictionary is None else Coverage(dictionary)
     for sentence in sentences:
         if sentence.trust == "weak":
             counts.weak += 1
             counts.weak_with_entities += bool(sentence.entities)
-        elif dictionary is not None:
-            sentence = dictionary.label(sentence)
-            counts.matched += bool(sentence.entities)
-            counts.words += len(content_words(sentence.text))
-            for mention in map(sentence.mention, sentence.entities or ()):
-                counts.matched_words += len(content_words(mention))
-                mentions[mention.lower()] += 1
+        elif coverage:
+            sentence = coverage.label(sentence)
         yield sentence
-    counts.terms = None if dictionary is None else len(dictionary)
-    counts.frequent_terms = mentions.most_common(10)
+    if dictionary is not None and coverage:
+        counts.terms, counts.matched = len(dictionary), coverage.matched
+        counts.warning = " ".join(coverage.fault() or ())
 
 
 def _row(sentence: Sentence) -> dict[str, Any]:
@@ -176,19 +171,3 @@ def _row(sentence: Sentence) -> dict[str, Any]:
         "entity_ends": [entity.end for entity in entities],
         "entity_types": [entity.type for entity in entities],
     }
-
-
-def _warn_of_coverage(counts: _Counts) -> None:
-    if counts.terms is not None and counts.kept == counts.weak:
-        log.warning("The dictionary has no text to label. Name some with --data.unlabeled.")
-    elif counts.terms is not None and not counts.matched:
-        log.warning(
-            f"The dictionary matches nothing: none of its {counts.terms:,} terms is in the "
-            "unlabeled text. Check its columns, types and language with `mixcct match`."
-        )
-    elif 2 * counts.matched_words > counts.words:
-        frequent = ", ".join(f"{term!r} ({count:,})" for term, count in counts.frequent_terms)
-        log.warning(
-            f"The dictionary matches most words ({counts.matched_words / counts.words:.0%}) of the "
-            f"unlabeled text. Remove the terms that are not entities. Most frequent: {frequent}."
-        )

@@ -87,7 +87,9 @@ def test_what_is_left_out_is_counted(load, capsys):
     assert len(load(TABLE + extra, types=TYPES)) == 2
     warnings = capsys.readouterr().err
     assert "single characters: 3 (first: " in warnings
-    assert "'Gene', is none of Disease, Drug (rename it with --data.type-map" in warnings
+    assert (
+        "'Gene', is none of Disease, Drug (rename it with --data.type-map OLD=NEW): 1" in warnings
+    )
     assert "two types: 1" in warnings
 
 

@@ -1,7 +1,7 @@
 """From term files to a dictionary. Every entry that is left out is counted aloud."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from mixcct_jax.errors import InputError
@@ -24,7 +24,7 @@ def read_dictionary(
 ) -> Dictionary:
     """`types` are the gold data's, or None to accept any. With `notes`, the caller warns."""
     own, type_of_key, ambiguous = notes or Notes(), dict[str, str](), set[str]()
-    ids: dict[str, dict[str, None]] = defaultdict(dict)
+    with_ids: list[Entry] = []
     spellings = {name.casefold(): name for name in types or ()}
     for entries, reading in _files(paths, types or (), own):
         for entry in _typed(entries, types, spellings, reading, own):
@@ -37,22 +37,27 @@ def read_dictionary(
                 both = f"{entry}, is {type_of_key[key]} and {entry.type}"
                 own.add("Terms left out because they have two types", both)
             if entry.id:
-                ids[key][entry.id] = None
+                with_ids.append(entry)
     if not notes:
         own.warn()
     kept = {key: name for key, name in type_of_key.items() if key not in ambiguous}
-    return Dictionary(kept, {key: "|".join(found) for key, found in ids.items()})
+    return Dictionary(kept, _ids(with_ids))
 
 
 def read_ids(paths: TermFiles, types: Sequence[str]) -> Dictionary:
     """A dictionary that only gives ids, so its terms need no type."""
-    notes, ids = Notes(), defaultdict[str, dict[str, None]](dict)
-    for entries, _ in _files(paths, types, notes):
-        for entry in entries:
-            if entry.id:
-                ids[term_key(entry.term)][entry.id] = None
+    notes = Notes()
+    ids = _ids(entry for entries, _ in _files(paths, types, notes) for entry in entries if entry.id)
     notes.warn()
-    return Dictionary({}, {key: "|".join(found) for key, found in ids.items()})
+    return Dictionary({}, ids)
+
+
+def _ids(entries: Iterable[Entry]) -> dict[str, str]:
+    """A term that is listed under several ids keeps them all."""
+    ids = defaultdict(list)
+    for entry in entries:
+        ids[term_key(entry.term)].append(entry.id)
+    return {key: "|".join(dict.fromkeys(found)) for key, found in ids.items()}
 
 
 def _is_stop_word(term: str, key: str, language: str | None) -> bool:
