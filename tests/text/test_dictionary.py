@@ -225,3 +225,10 @@ def test_stop_words_follow_the_language(load):
 )
 def test_headings_with_several_meanings(load, content, expected):
     assert load(content, "a.csv", None).type_of_key == expected
+
+
+@pytest.mark.parametrize("quote", ["", '"'])
+def test_ctds_header_is_a_comment(load, quote):
+    rows = [["# Fields:"], ["# DiseaseName", "DiseaseID"], ["#"], ["fever", "D1"]]
+    content = "\n".join("\t".join(quote + cell + quote for cell in row) for row in rows)
+    assert ids(load(content, "a.tsv", None), "fever") == [("fever", "Disease", "D1")]

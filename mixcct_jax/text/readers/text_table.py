@@ -24,8 +24,9 @@ def read(source: Source, rows: Iterable[Row]) -> Iterator[Sentence]:
     filled = (row for row in rows if row[1])
     header, head = _split_header(source, list(islice(filled, 40)))
     body = chain(head, filled)
-    if [name.strip().lower() for name in header] == ENTITY_COLUMNS:
-        return objects.read(source, _entity_rows(source, body))
+    columns = {name.strip().lower(): index for index, name in enumerate(header)}
+    if columns.keys() >= {"record", "text", "start", "end", "type"}:
+        return objects.read(source, _entity_rows(source, columns, body))
     if source.labels and not {"annotation_id", "entities", "label", "spans"} & set(header):
         raise InputError(
             f"{source.place()} is a table without labels that can be read. Give it a word in each "
@@ -77,10 +78,10 @@ def _text_rows(source: Source, names: list[str], rows: Iterable[Row]) -> Objects
         yield source.place(number), record
 
 
-def _entity_rows(source: Source, rows: Iterable[Row]) -> Objects:
+def _entity_rows(source: Source, columns: dict[str, int], rows: Iterable[Row]) -> Objects:
     """Rows with one `record` number belong together. Those of a long text give it only once."""
     named = (
-        (number, {name: cell(cells, n) for n, name in enumerate(ENTITY_COLUMNS)})
+        (number, {name: cell(cells, columns.get(name)) for name in ENTITY_COLUMNS})
         for number, cells in rows
     )
     seen = set()

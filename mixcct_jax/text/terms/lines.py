@@ -11,7 +11,7 @@ from mixcct_jax.text.readers.sheets import HEADER_ROWS, Row
 from mixcct_jax.text.readers.source import OpenFile
 from mixcct_jax.text.terms.columns import SAMPLE_ROWS, count_headings, is_known
 
-_COMMENT = re.compile(r'#(\s|$)|"?sep=."?$')  # Excel reads and writes "sep=;".
+_COMMENT = re.compile(r'"?#"?(\s|$)|"?sep=."?$')  # Excel reads and writes "sep=;".
 
 
 def rows(source: OpenFile[TermReading], known: Collection[str]) -> Iterator[Row]:
@@ -30,8 +30,10 @@ def _content(source: OpenFile[TermReading]) -> Iterator[tuple[int, str]]:
     for number, line in source.lines():
         if not line.strip():
             continue
-        if previous.startswith("# Fields:"):  # CTD's header is a comment below this one.
-            yield number, line.removeprefix("# ")
+        if previous.lstrip('"').startswith(
+            "# Fields:"
+        ):  # CTD's header is a comment below this one.
+            yield number, line.replace("# ", "", 1)
         elif _COMMENT.match(line):
             source.notes.add("Comment lines skipped", source.place(number))
         else:
