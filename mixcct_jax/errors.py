@@ -19,3 +19,8 @@ def at(place: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
+
+
+def cause(error: BaseException) -> str:
+    """A library's error, short enough to quote in a message of ours."""
+    return str(error).strip().partition("\n")[0][:300] or type(error).__name__

@@ -20,10 +20,9 @@ from mixcct_jax.model.folder import (
     read_saved_splitter,
     work_folder,
 )
-from mixcct_jax.model.pretrained import reading
 from mixcct_jax.model.size import BertSize
 from mixcct_jax.model.weights import to_tensors
-from mixcct_jax.storage import new_folder, read_json, write_json
+from mixcct_jax.storage import new_folder, parsing, read_json, write_json
 from mixcct_jax.tagger import read_weights
 from mixcct_jax.text.words import WORD_PATTERN
 
@@ -80,7 +79,7 @@ def export(model: str | Path, target: str | Path) -> None:
     tensors = to_tensors(params["encoder"], size)
     tensors["classifier.weight"] = np.ascontiguousarray(head["kernel"].T)
     tensors["classifier.bias"] = head["bias"]
-    with reading(folder):
+    with parsing(folder):
         card = _card(folder, described)
     with new_folder(Path(target)) as partial:
         (partial / WEIGHTS).write_bytes(safetensors.numpy.save(tensors, {"format": "pt"}))

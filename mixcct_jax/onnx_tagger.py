@@ -7,8 +7,8 @@ import numpy as np
 
 from mixcct_jax.batches.pieces import Example, SpecialIds, Splitter
 from mixcct_jax.errors import InputError
-from mixcct_jax.model.pretrained import read_object, reading
 from mixcct_jax.model.tokenizer import read_tokenizer
+from mixcct_jax.storage import parsing, read_json
 from mixcct_jax.tagging import Tagging
 from mixcct_jax.text.calibration import Calibration
 
@@ -22,7 +22,7 @@ class OnnxTagger(Tagging):
     def __init__(self, folder: str | Path) -> None:
         config_file, tokenizer, network = (Path(folder, name) for name in _FILES)
         is_whole = all(file.is_file() for file in (config_file, tokenizer, network))
-        if not (is_whole and "mixcct" in (config := read_object(config_file))):
+        if not (is_whole and "mixcct" in (config := read_json(config_file))):
             raise InputError(
                 f"{folder} needs config.json and tokenizer.json from `mixcct export`, and "
                 "model.onnx. The manual's page on deployment shows how to convert it."
@@ -31,7 +31,7 @@ class OnnxTagger(Tagging):
             import onnxruntime
         except ImportError:
             raise InputError('OnnxTagger needs an extra: pip install "mixcct-jax[onnx]".') from None
-        with reading(config_file):
+        with parsing(config_file):
             own, names = config["mixcct"], config["id2label"]
             if type(length := own["max_length"]) is not int or length < 3:
                 raise ValueError("its max_length has no room for a word")
@@ -41,7 +41,7 @@ class OnnxTagger(Tagging):
             self.labels = tuple(names[str(number)] for number in range(len(names)))
             self.language = own["language"]
             self.calibration = Calibration.of(own["calibration"])
-        with reading(network):
+        with parsing(network):
             self._session = onnxruntime.InferenceSession(network)
 
     def _window_probabilities(self, windows: list[Example]) -> Iterator[np.ndarray]:

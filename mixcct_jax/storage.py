@@ -1,4 +1,4 @@
-"""Writes that a kill cannot leave half done, and JSON files with a format version."""
+"""Stored files: writes that a kill cannot leave half done, checked reads, and format versions."""
 
 import errno
 import json
@@ -9,10 +9,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mixcct_jax.errors import InputError
+from mixcct_jax.errors import InputError, cause
 
 FORMAT_VERSIONS = {"model": 1, "checkpoint": 1, "result": 1, "run": 1, "round": 1, "record": 1}
 
+_MAX_TEXT_BYTES = 100_000_000  # XLM-R's tokenizer.json has 17 MB at most.
 _WRITE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
 
 
@@ -24,10 +25,26 @@ def writing(place: Path | str, remedy: str) -> Iterator[None]:
     except InputError:
         raise
     except Exception as error:
-        for cause in map(os.strerror, _WRITE_FAULTS):
-            if cause in str(error):
-                raise InputError(f"{place} cannot be written ({cause}). {remedy}") from error
+        for fault in map(os.strerror, _WRITE_FAULTS):
+            if fault in str(error):
+                raise InputError(f"{place} cannot be written ({fault}). {remedy}") from error
         raise
+
+
+@contextmanager
+def parsing(path: Path) -> Iterator[None]:
+    """Each library has its own errors for a bad file, and some raise plain Exception."""
+    try:
+        yield
+    except InputError:
+        raise
+    except BaseException as error:
+        # A panic in a Rust library is no Exception, and its class cannot be imported.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+            raise
+        raise InputError(
+            f"{path} is damaged ({cause(error)}). Fetch it again, or restore it from a copy."
+        ) from error
 
 
 @contextmanager
@@ -84,7 +101,7 @@ def stamp(kind: str, record: dict[str, Any]) -> dict[str, Any]:
 
 
 def check_version(kind: str, record: dict[str, Any], path: Path) -> dict[str, Any]:
-    found = record.get("format_version") if isinstance(record, dict) else None
+    found = record.get("format_version")
     if type(found) is not int:
         raise InputError(f"{path}: this is no {kind} of mixcct-jax. Restore it from a copy.")
     if found != FORMAT_VERSIONS[kind]:
@@ -101,8 +118,16 @@ def write_json(path: Path, record: dict[str, Any]) -> None:
         partial.write_text(json.dumps(record, indent=2, ensure_ascii=False) + "\n", "utf-8")
 
 
+def read_text(path: Path) -> str:
+    with parsing(path):
+        if path.stat().st_size > _MAX_TEXT_BYTES:
+            raise ValueError(f"it has more than {_MAX_TEXT_BYTES:,} bytes")
+        return path.read_text("utf-8-sig")
+
+
 def read_json(path: Path) -> dict[str, Any]:
-    try:
-        return json.loads(path.read_bytes())
-    except (OSError, ValueError, RecursionError) as error:
-        raise InputError(f"{path}: cannot be read ({error}). Restore it from a copy.") from error
+    with parsing(path):
+        content = json.loads(read_text(path))
+        if not isinstance(content, dict):
+            raise ValueError("it holds no JSON object")
+        return content

@@ -27,10 +27,10 @@ from mixcct_jax.model.folder import (
 )
 from mixcct_jax.model.inference import tagging_params, word_probabilities
 from mixcct_jax.model.network import Network, Params
-from mixcct_jax.model.pretrained import Pretrained, reading
+from mixcct_jax.model.pretrained import Pretrained
 from mixcct_jax.model.tensors import check_tensors
 from mixcct_jax.model.weights import parameter_shapes
-from mixcct_jax.storage import atomically, new_folder, stamp, write_json
+from mixcct_jax.storage import atomically, new_folder, parsing, stamp, write_json
 from mixcct_jax.tagging import Tagging
 from mixcct_jax.text.calibration import UNCALIBRATED, Calibration
 
@@ -86,7 +86,7 @@ def read_weights(folder: Path) -> Params:
     shapes = {f"encoder/{name}": x for name, x in parameter_shapes(described["size"]).items()}
     for name, width in [("out", classes), ("hidden", hidden)][: described["head_layers"]]:
         shapes |= {f"head/{name}/kernel": (hidden, width), f"head/{name}/bias": (width,)}
-    with reading(folder / WEIGHTS):
+    with parsing(folder / WEIGHTS):
         weights = safetensors.numpy.load_file(folder / WEIGHTS)
     check_tensors(Pretrained(str(folder), "model", "the same command"), weights, shapes, "$")
     return unflatten_dict({name: np.asarray(x, np.float32) for name, x in weights.items()}, sep="/")

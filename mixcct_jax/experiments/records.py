@@ -10,7 +10,7 @@ from typing import Any
 from mixcct_jax.config import Config, flatten
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
-from mixcct_jax.storage import atomically, check_version, read_json, stamp
+from mixcct_jax.storage import atomically, check_version, parsing, read_text, stamp
 from mixcct_jax.text.bootstrap import block_counts
 from mixcct_jax.text.read import read_labelled
 from mixcct_jax.training.workdir import Workdir
@@ -119,7 +119,8 @@ def _find(path: Path) -> Iterator[Record]:
 
 
 def _read(path: Path) -> Iterator[Record]:
-    stored = read_json(path)
+    with parsing(path):
+        stored = json.loads(read_text(path))
     if not (isinstance(stored, dict) and "step_seconds" in stored):
         log.warning(f"{path} is no record of a run, and is left out.")
         return

@@ -8,10 +8,10 @@ import safetensors
 
 from mixcct_jax.batches.pieces import SpecialIds, Splitter
 from mixcct_jax.errors import InputError, at
-from mixcct_jax.model.pretrained import Pretrained, read_object, reading
+from mixcct_jax.model.pretrained import Pretrained
 from mixcct_jax.model.size import UNUSED_POSITIONS, BertSize
 from mixcct_jax.model.tokenizer import check_ids, read_tokenizer
-from mixcct_jax.storage import check_version
+from mixcct_jax.storage import check_version, parsing, read_json
 from mixcct_jax.text.calibration import UNCALIBRATED, Calibration
 from mixcct_jax.text.tags import label_names
 
@@ -40,8 +40,8 @@ def work_folder(model: Path) -> Path | None:
 def read_description(folder: Path) -> dict[str, Any]:
     """The content of tagger.json, with the encoder's `size`. It may come from a stranger."""
     path = folder / DESCRIPTION
-    described = check_version("model", read_object(path), folder)
-    with reading(path), at(str(path)):
+    described = check_version("model", read_json(path), folder)
+    with parsing(path), at(str(path)):
         size, labels = BertSize(**described["encoder"]), described["labels"]
         special = vars(SpecialIds(**described["special"])).values()
         fits = {
@@ -66,14 +66,14 @@ def read_saved_splitter(folder: Path, max_length: int) -> Splitter:
 def read_origin(folder: Path) -> dict[str, Any]:
     """What `write_model` noted with the weights."""
     with (
-        reading(folder / WEIGHTS),
+        parsing(folder / WEIGHTS),
         safetensors.safe_open(folder / WEIGHTS, "numpy") as weights,
     ):
         return dict(json.loads(weights.metadata()["origin"]))
 
 
 def read_calibration(folder: Path) -> Calibration:
-    with reading(folder / WEIGHTS):
+    with parsing(folder / WEIGHTS):
         return Calibration.of(read_origin(folder).get("calibration", UNCALIBRATED))
 
 

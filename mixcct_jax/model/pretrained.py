@@ -2,11 +2,8 @@
 
 import functools
 import hashlib
-import json
 import os
 import reprlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,10 +11,9 @@ from typing import Any
 import huggingface_hub
 import huggingface_hub.errors
 
-from mixcct_jax.errors import InputError
+from mixcct_jax.errors import InputError, cause
 from mixcct_jax.messages import log
-
-_MAX_TEXT_BYTES = 100_000_000  # XLM-R's tokenizer.json has 17 MB at most.
+from mixcct_jax.storage import read_json
 
 
 @dataclass(frozen=True)
@@ -33,7 +29,7 @@ class Pretrained:
         try:
             return self._hub.find(file)
         except Exception as error:  # The hub client passes on those of its several transports.
-            fault = f"is not a folder, and the hub did not give its {file} ({_cause(error)})."
+            fault = f"is not a folder, and the hub did not give its {file} ({cause(error)})."
             raise self.error(fault) from error
 
     def error(self, fault: str) -> InputError:
@@ -53,14 +49,14 @@ class Pretrained:
     def settings(self, file: str) -> dict[str, Any]:
         """The content of a JSON file that the model may lack."""
         path = self.find(file)
-        return read_object(path) if path else {}
+        return read_json(path) if path else {}
 
     def config(self, supported: dict[str, Any]) -> dict[str, Any]:
         """The content of config.json, whose `supported` settings must have these values."""
         path = self.find("config.json")
         if path is None:
             raise self.absent("config.json")
-        written = read_object(path)
+        written = read_json(path)
         for name, value in supported.items():
             if (found := written.get(name, value)) != value:
                 raise self.error(
@@ -111,7 +107,7 @@ class _HubModel:
         try:
             path = Path(huggingface_hub.hf_hub_download(self._name, file, revision=self._commit))
         except huggingface_hub.errors.LocalEntryNotFoundError as error:
-            self.outage = _cause(error.__cause__ or error)
+            self.outage = cause(error.__cause__ or error)
             if self._commit:
                 log.warning(
                     f"The hub is out of reach ({self.outage}), so {self._name} is read from its "
@@ -137,36 +133,3 @@ def _has_its_hash(path: Path) -> bool:
         content = path.read_bytes()
         return hashlib.sha1(b"blob %d\0%s" % (len(content), content)).hexdigest() == name
     return True
-
-
-def read_text(path: Path) -> str:
-    with reading(path):
-        if path.stat().st_size > _MAX_TEXT_BYTES:
-            raise ValueError(f"it has more than {_MAX_TEXT_BYTES:,} bytes")
-        return path.read_text("utf-8-sig")
-
-
-def read_object(path: Path) -> dict[str, Any]:
-    with reading(path):
-        content = json.loads(read_text(path))
-        if not isinstance(content, dict):
-            raise ValueError("it holds no JSON object")
-        return content
-
-
-@contextmanager
-def reading(path: Path) -> Iterator[None]:
-    """Each library has its own errors for a bad file, and some raise plain Exception."""
-    try:
-        yield
-    except InputError:
-        raise
-    except BaseException as error:
-        # A panic in a Rust library is no Exception, and its class cannot be imported.
-        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
-            raise
-        raise InputError(f"{path} is damaged ({_cause(error)}). Fetch or copy it again.") from error
-
-
-def _cause(error: BaseException) -> str:
-    return str(error).strip().partition("\n")[0][:300] or type(error).__name__

@@ -12,7 +12,8 @@ import safetensors.numpy
 from flax.traverse_util import flatten_dict
 
 from mixcct_jax.messages import log
-from mixcct_jax.model.pretrained import Pretrained, read_object, reading
+from mixcct_jax.model.pretrained import Pretrained
+from mixcct_jax.storage import parsing, read_json
 
 Tensors = dict[str, np.ndarray]
 
@@ -25,7 +26,7 @@ def read_tensors(source: Pretrained) -> Tensors:
     """All weights, named and laid out as in PyTorch's model without a task head."""
     tensors = {}
     for path in _weight_files(source):
-        with reading(path):
+        with parsing(path):
             if path.suffix == ".bin":
                 read = _read_torch(source, path)
             elif path.suffix == ".msgpack":
@@ -81,8 +82,8 @@ def _weight_files(source: Pretrained) -> list[Path]:
 
 
 def _shard_names(index: Path, suffix: str) -> list[str]:
-    with reading(index):
-        names = sorted(set(read_object(index)["weight_map"].values()))
+    with parsing(index):
+        names = sorted(set(read_json(index)["weight_map"].values()))
         for name in names:
             # The suffix chooses the reader, and an index of safetensors must not lead to pickle.
             if not re.fullmatch(rf"\w[\w.-]*{re.escape(suffix)}", name):

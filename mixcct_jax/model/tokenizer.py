@@ -14,8 +14,9 @@ from tokenizers import Tokenizer, models, pre_tokenizers
 
 from mixcct_jax.batches.pieces import SpecialIds, Splitter
 from mixcct_jax.messages import log
-from mixcct_jax.model.pretrained import Pretrained, read_object, read_text, reading
+from mixcct_jax.model.pretrained import Pretrained
 from mixcct_jax.model.size import read_size
+from mixcct_jax.storage import parsing, read_json, read_text
 
 _SETTINGS = "tokenizer_config.json"
 _BERT_SPECIAL = {"cls": "[CLS]", "sep": "[SEP]", "unk": "[UNK]", "pad": "[PAD]"}
@@ -62,8 +63,8 @@ def read_gpt2_tokenizer(source: Pretrained, embeddings: int) -> tuple[Tokenizer,
 
 def read_tokenizer(path: Path) -> Tokenizer:
     """From a tokenizer.json, without padding, truncation or chance."""
-    with reading(path):
-        written = read_object(path)
+    with parsing(path):
+        written = read_json(path)
         written.update(padding=None, truncation=None, post_processor=None)
         model = written["model"]
         steps = [*_steps(written.get("normalizer")), *_steps(written.get("pre_tokenizer"))]
@@ -113,8 +114,8 @@ def _byte_pairs(source: Pretrained, family: str, wanted: str) -> Tokenizer:
         raise source.absent(wanted)
     lines = [line for line in read_text(merges).split("\n") if not line.startswith("#version")]
     pairs = [tuple(line.split(" ")) for line in lines if line]
-    with reading(vocabulary):
-        tokenizer = _build(family, vocab=read_object(vocabulary), merges=pairs)
+    with parsing(vocabulary):
+        tokenizer = _build(family, vocab=read_json(vocabulary), merges=pairs)
     return _with_added_pieces(source, tokenizer)
 
 
@@ -144,7 +145,7 @@ def _word_pieces(
     vocabulary = full.get_vocab(False) if full else {piece: n for n, piece in enumerate(pieces)}
     if missing := [name for name in special.values() if name not in vocabulary]:
         raise source.error(f"has no piece {missing[0][:60]!r} in {path.name}.")
-    with reading(path):
+    with parsing(path):
         tokenizer = _build(
             "Bert",
             vocab=vocabulary,
@@ -162,8 +163,8 @@ def _word_pieces(
 
 def _with_added_pieces(source: Pretrained, tokenizer: Tokenizer) -> Tokenizer:
     if path := source.find("added_tokens.json"):
-        with reading(path):
-            ids = read_object(path)
+        with parsing(path):
+            ids = read_json(path)
             tokenizer.add_tokens(sorted(ids.keys() - tokenizer.get_vocab(), key=ids.__getitem__))
     return tokenizer
 

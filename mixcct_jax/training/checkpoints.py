@@ -20,8 +20,7 @@ from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model import hosts
 from mixcct_jax.model.network import Params
-from mixcct_jax.model.pretrained import read_object, reading
-from mixcct_jax.storage import check_version, read_json, stamp, write_json
+from mixcct_jax.storage import check_version, parsing, read_json, stamp, write_json
 from mixcct_jax.text.files import digest
 from mixcct_jax.training.step import State
 
@@ -62,9 +61,9 @@ class Checkpoints:
 
     def restore(self) -> Saved:
         path = self._folder / str(self.latest_step())
-        with reading(path), ocp.PyTreeCheckpointer() as orbax:
+        with parsing(path), ocp.PyTreeCheckpointer() as orbax:
             # In Orbax's other layout, an array's name is a path, which could lead anywhere.
-            if read_object(path / _ARRAYS / "_METADATA")["use_ocdbt"] is not True:
+            if read_json(path / _ARRAYS / "_METADATA")["use_ocdbt"] is not True:
                 raise ValueError("its arrays are not in one store")
             arrays = orbax.restore(path / _ARRAYS)
             pseudo = PseudoLabels(**arrays["pseudo"]) if "pseudo" in arrays else None
