@@ -14,6 +14,7 @@ from mixcct_jax.experiments.tsne import word_states
 from mixcct_jax.model.network import Head
 from mixcct_jax.tagger import read_weights
 from mixcct_jax.text.read import read_labelled
+from mixcct_jax.training.checkpoints import Checkpoints
 
 SWEEP = """
 from mixcct_jax import Config, Sweep
@@ -22,6 +23,25 @@ def get_config():
     toy = Config().override({settings!r})
     broken = toy.override({{"data.train": "absent.conll"}})
     return Sweep.grid(broken) + Sweep.grid(toy, {{"method": ["mixcct", "supervised"]}})
+"""
+# A run's process imports this file too. Ctrl-C reaches both processes, and `kill` only the sweep.
+STOPS_THE_SWEEP = """
+import itertools, os, signal, time
+from mixcct_jax.cli.main import program
+from mixcct_jax.training.saving import NextSave
+signal.signal(signal.SIGINT, signal.default_int_handler)
+steps, is_due = itertools.count(1), NextSave.is_due_after_step
+def signal_and_ask(self):
+    if next(steps) == 10:
+        if {number} == signal.SIGINT:
+            signal.raise_signal({number})
+        os.kill(os.getppid(), {number})
+        while not self.is_due():
+            time.sleep(0.01)
+    return is_due(self)
+NextSave.is_due_after_step = signal_and_ask
+if __name__ == "__main__":
+    program()
 """
 
 
@@ -40,6 +60,17 @@ def test_a_failed_run_is_named_and_stops_no_other(swept):
     assert "absent.conll does not exist" in done.stderr and "Traceback" not in done.stderr
     assert "2 of 3 runs are finished" in done.stderr
     assert len(list((folder / "results").iterdir())) == 2
+
+
+@pytest.mark.parametrize("number", [2, 15])
+def test_a_signal_to_a_sweep_saves_its_run_and_starts_no_other(swept, python, tmp_path, number):
+    (tmp_path / "stop.py").write_text(STOPS_THE_SWEEP.format(number=number))
+    arguments = ["sweep", swept[0] / "grid.py", "--workdir", tmp_path / "runs"]
+    stopped = python(tmp_path / "stop.py", *arguments, timeout=600)
+    assert stopped.returncode == 128 + number and "Traceback" not in stopped.stderr
+    assert "To resume:" in stopped.stderr and "Run 3 of 3" not in stopped.stderr
+    [saved] = tmp_path.glob("runs/*/checkpoints")
+    assert Checkpoints(saved).latest_step() == 10
 
 
 def test_the_shared_stage_is_trained_once_and_changes_nothing(swept, trained):

@@ -10,6 +10,7 @@ import pytest
 
 from mixcct_jax import InputError, active_learning, train
 from mixcct_jax.training.checkpoints import Checkpoints
+from mixcct_jax.training.lock import working_in
 from mixcct_jax.training.workdir import Workdir
 from mixcct_jax.validation import validate
 from tests import tiny
@@ -39,6 +40,19 @@ def report_and_signal(self, round_, step):
     if hosts.index() == 1 and (round_.number, step.step) == (1, 3):
         os.kill(os.getpid(), 15)
 Trainer._report = report_and_signal
+program()
+"""
+STOPPED_BEFORE_THE_STEPS = """
+import signal
+from mixcct_jax.cli.main import program
+from mixcct_jax.model import hosts
+from mixcct_jax.training import run
+read_gold, hosts._EXIT_SECONDS = run.read_gold, 2
+def signal_and_read(*arguments):
+    if hosts.index() == {index}:
+        signal.raise_signal(15)
+    return read_gold(*arguments)
+run.read_gold = signal_and_read
 program()
 """
 
@@ -95,6 +109,16 @@ def test_two_hosts_that_are_stopped_and_resume_train_as_one_does(
         assert (a["step"], a["loss"]) == (b["step"], pytest.approx(b["loss"], rel=1e-3))
     last = [Checkpoints(folder / "checkpoints").restore().params for folder in (two, one)]
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-3), *last)
+
+
+@pytest.mark.parametrize("index", [0, 1])
+def test_a_signal_to_one_host_outside_the_steps_ends_all(toy, on_two_hosts, tmp_path, index):
+    program = ("-c", STOPPED_BEFORE_THE_STEPS.format(index=index))
+    ended = on_two_hosts(toy, lambda _: ["--workdir", tmp_path], program)
+    assert all(host.returncode for host in ended)
+    assert "To resume:" in ended[index].stderr
+    with working_in(Workdir(tmp_path)):
+        assert not Workdir(tmp_path).has_progress()
 
 
 @pytest.mark.parametrize(
