@@ -10,6 +10,7 @@ from mixcct_jax.config import (
     HostsConfig,
     LossConfig,
     ModelConfig,
+    PlusConfig,
     SeqMixConfig,
     TrainConfig,
 )
@@ -36,6 +37,7 @@ __all__ = [
     "LossConfig",
     "ModelConfig",
     "OnnxTagger",
+    "PlusConfig",
     "Reading",
     "SeqMixConfig",
     "Sweep",

@@ -10,7 +10,9 @@ from typing import Any, ClassVar, Literal
 from mixcct_jax.errors import InputError
 from mixcct_jax.reading import Format, TextAndTermReading, language_code
 
-MethodName = Literal["supervised", "self-training", "mixup", "mixcct-conference", "mixcct"]
+MethodName = Literal[
+    "supervised", "self-training", "mixup", "mixcct-conference", "mixcct", "mixcct-plus"
+]
 Align = Literal["position", "word"]
 Precision = Literal["auto", "float32", "bfloat16"]
 Variant = Literal["none", "sub-sequence", "whole-sequence", "label-constrained"]
@@ -25,6 +27,7 @@ _DEFAULT_ENCODERS = {
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
     ),
 }
+_DEFAULT_TEACHERS = {"sentence-transformers/all-MiniLM-L12-v2": "FacebookAI/roberta-base"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,6 +100,24 @@ class LossConfig:
     """The weight of that loss."""
     consistency_weight: float = 1.0
     """The weight of the consistency loss."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlusConfig:
+    """The parts of the method mixcct-plus."""
+
+    nearest: int = 4000
+    """Use at most so many pool sentences: those most like the labelled ones."""
+    correct_dictionary: bool = True
+    """Add train's mentions to the dictionary, and drop the terms that train contradicts."""
+    dictionary_weight: float = 2.0
+    """What a match or a weak label adds to the log-odds of its word's pseudo-label."""
+    temperature: float = 0.5
+    """Below 1, it sharpens the pseudo-labels."""
+    teacher: str = "auto"
+    """A second encoder that votes on the pseudo-labels, or none. Auto gives MiniLM-L12 RoBERTa."""
+    teacher_steps: int = 300
+    """The supervised steps that it is trained for first."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -214,6 +235,7 @@ class Config:
     data: DataConfig = field(default_factory=DataConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
     loss: LossConfig = field(default_factory=LossConfig)
+    plus: PlusConfig = field(default_factory=PlusConfig)
     train: TrainConfig = field(default_factory=TrainConfig)
     seqmix: SeqMixConfig = field(default_factory=SeqMixConfig)
     active: ActiveConfig = field(default_factory=ActiveConfig)
@@ -253,6 +275,14 @@ def encoder_name(encoder: str, language: str | None = None) -> str:
     return english if language_code(language) == "en" else multilingual
 
 
+def teacher_name(config: Config) -> str:
+    """A time budget may leave a teacher too few steps to be of use, so it gets none unasked."""
+    if config.plus.teacher != "auto":
+        return config.plus.teacher
+    return "none" if config.train.minutes else _DEFAULT_TEACHERS.get(config.model.encoder, "none")
+
+
+PLUS = "mixcct-plus"
 DATA_FILES = tuple(f"data.{n}" for n in ("train", "dev", "test", "unlabeled", "dictionary", "weak"))
 # These may differ when a run resumes, perhaps on another machine.
 MAY_CHANGE = (
@@ -266,6 +296,7 @@ JOINT_ONLY = (
     *("loss.weak_weight", "loss.consistency_weight", "data.weak", "data.weak_format"),
     *("data.unlabeled_format", "data.dictionary_format", "data.term_column", "data.type_column"),
     *("data.synonym_column", "data.id_column"),
+    *(f"plus.{part.name}" for part in dataclasses.fields(PlusConfig)),
 )
 
 

@@ -21,6 +21,15 @@ def at(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
+@contextmanager
+def renaming_flag(usual: str, own: str) -> Iterator[None]:
+    """For code whose remedies name a flag that the user gave under another name."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error).replace(usual, own)) from error
+
+
 def cause(error: BaseException) -> str:
     """A library's error, short enough to quote in a message of ours."""
     return str(error).strip().partition("\n")[0][:300] or type(error).__name__

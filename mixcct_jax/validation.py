@@ -10,7 +10,16 @@ import typing
 from collections.abc import Callable
 from typing import Any, Literal
 
-from mixcct_jax.config import Config, HostsConfig, MethodName, encoder_name, flag, flatten
+from mixcct_jax.config import (
+    PLUS,
+    Config,
+    HostsConfig,
+    MethodName,
+    encoder_name,
+    flag,
+    flatten,
+    teacher_name,
+)
 from mixcct_jax.errors import InputError
 
 NEED_MATCHES = ("mixup", "mixcct-conference")  # They have no pseudo-labels to fall back on.
@@ -21,7 +30,8 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
         lambda value: value >= 1,
         "train.pretrain_steps train.rounds train.round_steps train.batch_size "
         "train.pretrain_batch_size train.eval_steps train.shapes seqmix.window "
-        "train.accumulate active.seed_size active.epochs hosts.count",
+        "train.accumulate active.seed_size active.epochs hosts.count plus.nearest "
+        "plus.teacher_steps",
     ),
     ("at least 0", lambda value: value >= 0, "active.rounds seqmix.min_perplexity hosts.index"),
     (
@@ -37,13 +47,14 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
     (
         "a finite number above 0",
         lambda value: 0 < value < math.inf,
-        "train.minutes train.learning_rate train.clip_norm loss.mix_alpha seqmix.rate seqmix.alpha",
+        "train.minutes train.learning_rate train.clip_norm loss.mix_alpha seqmix.rate seqmix.alpha "
+        "plus.temperature",
     ),
     (
         "a finite number, at least 0",
         lambda value: 0 <= value < math.inf,
         "train.weight_decay train.checkpoint_seconds loss.strong_gamma loss.weak_gamma "
-        "loss.weak_weight loss.consistency_weight",
+        "loss.weak_weight loss.consistency_weight plus.dictionary_weight",
     ),
     (
         "at least 0 and below 1",
@@ -100,7 +111,8 @@ def validate(config: Config, own_method: str | None = None, has_pool: bool = Fal
             "list with --data.dictionary, or use --method mixcct, which does without."
         )
     encoder = encoder_name(config.model.encoder, data.language)
-    return config.override({"method": method, "model.encoder": encoder})
+    config = config.override({"method": method, "model.encoder": encoder})
+    return config.override({"plus.teacher": teacher_name(config)}) if method == PLUS else config
 
 
 def check_ranges(config: Config, name_flag: Callable[[str], str] = flag) -> None:

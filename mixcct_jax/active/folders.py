@@ -55,7 +55,8 @@ class RoundFolder:
     def remove_weights(self) -> None:
         """Once the next round has its own, these only fill the disk."""
         for member in map(Workdir, self._folder.path.glob("member-*")):
-            for path in (member.model, member.supervised, member.checkpoints, member.pool):
+            spent = member.model, member.supervised, member.checkpoints, member.pool, member.teacher
+            for path in spent:
                 shutil.rmtree(path, ignore_errors=True)
 
     def discard(self) -> None:

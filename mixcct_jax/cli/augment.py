@@ -10,7 +10,7 @@ import tyro
 from mixcct_jax.cli.options import TEXT, TextFlags, check_inputs
 from mixcct_jax.config import Config, ModelConfig, Precision, SeqMixConfig, encoder_name, flag
 from mixcct_jax.corpora.catalog import locate
-from mixcct_jax.errors import InputError
+from mixcct_jax.errors import InputError, renaming_flag
 from mixcct_jax.text.language import as_sentences
 from mixcct_jax.text.raw import read_sentences
 from mixcct_jax.text.read import read_labelled
@@ -52,11 +52,9 @@ def run(
     from mixcct_jax.encoder import Encoder
     from mixcct_jax.seqmix.generate import SeqMix, load_lexicon
 
-    try:
+    with renaming_flag("--model.encoder", "--encoder"):
         model = ModelConfig(encoder=encoder_name(encoder, reading.language))
         lexicon = load_lexicon(Encoder(model), itertools.chain(gold, *raw))
-    except InputError as error:
-        raise InputError(str(error).replace("--model.encoder", "--encoder")) from error
     for mixed in SeqMix(seqmix, lexicon, precision, _flag).generate(gold, [seed], count).accepted:
         write_record(mixed.record(), sys.stdout)
 

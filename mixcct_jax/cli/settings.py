@@ -8,7 +8,7 @@ from pathlib import Path
 import tyro
 
 from mixcct_jax.cli.command import command_line
-from mixcct_jax.config import Config
+from mixcct_jax.config import PLUS, Config
 from mixcct_jax.config_files import load_config
 from mixcct_jax.messages import log
 from mixcct_jax.validation import typed
@@ -44,6 +44,8 @@ def read_settings(
         default.seqmix, variant="none"
     ):
         log.warning("The --seqmix.* flags have no effect without a --seqmix.variant.")
+    if config.method != PLUS and config.plus != default.plus:
+        log.warning(f"The --plus.* flags have no effect without --method {PLUS}.")
     return config, files.workdir
 
 

@@ -9,7 +9,16 @@ from typing import Any, get_args
 
 import numpy as np
 
-from mixcct_jax.config import DATA_FILES, JOINT_ONLY, MAY_CHANGE, Config, Policy, flag, flatten
+from mixcct_jax.config import (
+    DATA_FILES,
+    JOINT_ONLY,
+    MAY_CHANGE,
+    PLUS,
+    Config,
+    Policy,
+    flag,
+    flatten,
+)
 from mixcct_jax.corpora import published
 from mixcct_jax.corpora.catalog import corpus_of
 from mixcct_jax.experiments.records import Record
@@ -150,11 +159,13 @@ def _changes(record: Record, all_arms: list[Record]) -> tuple[str, ...]:
 def _uses(record: Record, name: str) -> bool:
     if name.startswith("seqmix."):
         return record.setting("seqmix.variant") != "none"
+    if name.startswith("plus."):
+        return record.setting("method") == PLUS
     return name not in JOINT_ONLY or record.setting("method") != "supervised"
 
 
 def _order(arm: Arm) -> tuple[Any, ...]:
-    methods = ["supervised", "mixup", "mixcct-conference", "self-training", "mixcct"]
+    methods = ["supervised", "mixup", "mixcct-conference", "self-training", "mixcct", PLUS]
     method, schedule = arm.setting("method"), arm.first.schedule or {}
     return (
         arm.setting("data.fraction"),

@@ -4,12 +4,12 @@ import json
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mixcct_jax.config import JOINT_ONLY, MAY_CHANGE, Config, flag, flatten, settings_hash
+from mixcct_jax.config import JOINT_ONLY, MAY_CHANGE, PLUS, Config, flag, flatten, settings_hash
 from mixcct_jax.errors import InputError
 from mixcct_jax.grid import Command, Run
 from mixcct_jax.validation import validate
 
-WITH_SUPERVISED_STAGE = ("supervised", "self-training", "mixcct")
+WITH_SUPERVISED_STAGE = ("supervised", "self-training", "mixcct", PLUS)
 
 
 class Planned(NamedTuple):

@@ -29,7 +29,7 @@ class Record:
     schedule: dict[str, int] | None
     commit: str | None
     hardware: str
-    step_seconds: int  # In training steps, those of a reused stage included.
+    step_seconds: int  # In training steps, those of a reused stage and a teacher included.
     sentences: int  # Labelled ones that it trained on.
     dev: Scores | None
     test: Scores | None
@@ -58,7 +58,7 @@ def from_workdir(workdir: Workdir) -> Record:
         schedule=run["schedule"],
         commit=result["commit"],
         hardware=result["hardware"],
-        step_seconds=round(_step_seconds(workdir) + _step_seconds(Workdir(workdir.search))),
+        step_seconds=round(sum(map(_step_seconds, workdir.fits()))),
         sentences=len(read_labelled(workdir.train)),
         **_overall(result),
         supervised=result["supervised"] and _overall(result["supervised"]),

@@ -98,7 +98,7 @@ class Runner:
         if self.results and not self._is_recorded(run):
             write_record(from_workdir(workdir), self.results / f"{run.name}.json")
         if workdir.result():
-            for fit in (workdir, Workdir(workdir.search)):
+            for fit in workdir.fits():
                 for spent in (fit.checkpoints, fit.pool):  # Most of a run's size.
                     shutil.rmtree(spent, ignore_errors=True)
 

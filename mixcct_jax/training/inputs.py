@@ -9,10 +9,11 @@ from mixcct_jax.audit.files import audit_file
 from mixcct_jax.audit.findings import Finding, warn_or_refuse
 from mixcct_jax.audit.labels import audit_labels
 from mixcct_jax.audit.terms import TermAudit
-from mixcct_jax.config import Config, DataConfig
+from mixcct_jax.config import PLUS, Config, DataConfig
 from mixcct_jax.corpora.catalog import locate, resolve
 from mixcct_jax.errors import EmptyPoolError, InputError
 from mixcct_jax.messages import log
+from mixcct_jax.text.corrected_terms import corrected
 from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.files import digest
 from mixcct_jax.text.language import as_sentences
@@ -134,6 +135,8 @@ def read_pool(
     splits, dictionary = gold.splits(data.language), read_terms(data, gold)
     for finding in () if dictionary is None else TermAudit(dictionary, splits).findings():
         warn_or_refuse(finding)
+    if config.method == PLUS and config.plus.correct_dictionary:
+        dictionary = corrected(dictionary, gold.train)
     from mixcct_jax.text.pool import build_pool  # It brings `datasets`, which takes a second.
 
     held_out = [*splits["dev"], *splits["test"]]

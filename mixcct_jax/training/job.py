@@ -5,14 +5,15 @@ import functools
 import time
 from collections.abc import Sequence
 
-from mixcct_jax.config import Config
+from mixcct_jax.config import PLUS, Config
 from mixcct_jax.encoder import Encoder
-from mixcct_jax.errors import InputError
+from mixcct_jax.errors import InputError, renaming_flag
 from mixcct_jax.messages import log
 from mixcct_jax.model import devices, hosts
 from mixcct_jax.model.network import Params
 from mixcct_jax.tagger import Tagger
 from mixcct_jax.text.calibration import UNCALIBRATED
+from mixcct_jax.text.nearness import nearest
 from mixcct_jax.text.pool import Pool
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.tags import label_names
@@ -21,6 +22,7 @@ from mixcct_jax.training.board import board
 from mixcct_jax.training.checkpoints import Checkpoints
 from mixcct_jax.training.costs import Costs, estimate_costs, fit_schedule, measure_costs
 from mixcct_jax.training.examples import tagged_windows
+from mixcct_jax.training.guided_pool import GuidedPool
 from mixcct_jax.training.inputs import Gold
 from mixcct_jax.training.methods import SUPERVISED, Method
 from mixcct_jax.training.pool_examples import PoolExamples
@@ -32,6 +34,7 @@ from mixcct_jax.training.rounds import Trainer
 from mixcct_jax.training.schedule import Round, Schedule
 from mixcct_jax.training.stage import Stage
 from mixcct_jax.training.stages import main_network, make_stages
+from mixcct_jax.training.teacher import teacher_config
 from mixcct_jax.training.workdir import Workdir
 
 
@@ -57,11 +60,14 @@ class Job:
         self.labels, self.splitter = label_names(self.gold.types), self.encoder.splitter
         self.examples = list(tagged_windows(self.gold.train, self.splitter, self.labels))
         self.network = main_network(self.config, self.encoder, len(self.labels))
+        self._guided: GuidedPool | None = None
         self.stages = self._stages()
 
     def run(self, digests: dict[str, str], started: float) -> None:
         """Starts or resumes. A time budget counts from `started`, on the monotonic clock."""
         config, workdir = self.config, self.workdir
+        if self._guided and config.plus.teacher != "none":
+            self._guided.consult(self._teacher(digests, started))
         if workdir.has_progress():
             schedule, costs = workdir.schedule(), estimate_costs(self.stages, len(self.gold.dev))
         else:
@@ -94,6 +100,27 @@ class Job:
             ).run(functools.partial(self.encoder.params, self.labels), done)
         hosts.on_leader(self._finish)
 
+    def _teacher(self, digests: dict[str, str], started: float) -> Tagger:
+        """Trains it, unless that is done. A refit consults the one of its search."""
+        owner = Workdir(self.workdir.search) if self.refit else self.workdir
+        config, workdir = teacher_config(self.config), Workdir(owner.teacher)
+        if workdir.result() is None:
+            log.info(f"Training {config.model.encoder} first, as a teacher.")
+            if not self.workdir.has_progress():
+                hosts.on_leader(lambda: self.workdir.begin(self.config, digests))
+            hosts.on_leader(workdir.create)
+            with renaming_flag("--model.encoder", "--plus.teacher"):
+                Job(
+                    config=config,
+                    method=SUPERVISED,
+                    encoder=Encoder(config.model, workdir.model),
+                    gold=dataclasses.replace(self.gold, test=[]),
+                    workdir=workdir,
+                    synthetic=self.synthetic,
+                ).run(digests, started)
+        log.info("The teacher labels the pool sentences.")
+        return Tagger.load(workdir.model, config.model.precision)
+
     def _tagger(self, params: Params) -> Tagger:
         calibration = self.refit.calibration if self.refit else UNCALIBRATED
         language = self.config.data.language
@@ -119,6 +146,12 @@ class Job:
         )
         if not self.pool:
             return stages()
+        if self.method.name == PLUS:
+            near = nearest(self.pool, self.gold.train, self.config.plus.nearest)
+            log.info(f"Using the {len(near):,} pool sentences that are most like train.")
+            self._guided = GuidedPool(near, self.splitter, self.labels, self.config.plus)
+            made = stages(self._guided)
+            return made | {"joint": dataclasses.replace(made["joint"], teach=self._guided.targets)}
         pool = hosts.leader_first(
             functools.partial(
                 PoolExamples, self.pool, self.splitter, self.labels, self.workdir.pool

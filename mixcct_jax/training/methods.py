@@ -9,7 +9,7 @@ import jax.numpy as jnp
 
 from mixcct_jax.batches.draw import Draw, Streams
 from mixcct_jax.batches.pack import Batch
-from mixcct_jax.config import LossConfig
+from mixcct_jax.config import PLUS, LossConfig
 from mixcct_jax.model.network import LogProbabilities
 from mixcct_jax.training.losses import focal_loss
 from mixcct_jax.training.step import Loss, Terms, mixcct_loss
@@ -89,5 +89,9 @@ CONFERENCE = Method(
     supervised_start=False,
 )
 MIXCCT = Method(name="mixcct", draw=_draw_pseudo_with_weak, loss=mixcct_loss, mix_head="auxiliary")
+MIXCCT_PLUS = dataclasses.replace(MIXCCT, name=PLUS)  # Its pool differs; see `guided_pool`.
 
-METHODS = {method.name: method for method in (SUPERVISED, SELF_TRAINING, MIXUP, CONFERENCE, MIXCCT)}
+METHODS = {
+    method.name: method
+    for method in (SUPERVISED, SELF_TRAINING, MIXUP, CONFERENCE, MIXCCT, MIXCCT_PLUS)
+}

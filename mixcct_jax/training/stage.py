@@ -58,6 +58,8 @@ class Stage:
     loss: Loss
     config: Config
     padding: int
+    # From a pool example's index and its probabilities [W, C], to its pseudo-labels.
+    teach: Callable[[int, np.ndarray], np.ndarray] = lambda index, p: p
     _steps: dict[int | None, devices.Parallel] = field(default_factory=dict, init=False)
 
     @functools.cached_property
@@ -106,7 +108,9 @@ class Stage:
         examples = (pool[int(index)][0] for index in own)
         params = tagging_params(self.network, params)
         found = word_probabilities(self.network, params, examples, self.padding)
-        shares = hosts.everyones([likeliest_classes(words) for words in found])
+        shares = hosts.everyones(
+            [likeliest_classes(words) for words in map(self.teach, own, found)]
+        )
         return PseudoLabels.join(due, list(itertools.chain(*shares)))
 
     def shares(self, draw: Draw, progress: float = 0.0) -> list[Batch]:

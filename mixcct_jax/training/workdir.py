@@ -17,7 +17,7 @@ from mixcct_jax.text.write import write_jsonl
 from mixcct_jax.training.schedule import Schedule
 
 _OUTPUTS = (
-    *("model", "supervised", "checkpoints", "rounds", "search", "tensorboard"),
+    *("model", "supervised", "checkpoints", "rounds", "search", "teacher", "tensorboard"),
     *("result.json", "metrics.jsonl", "curves.png"),
     *("train.jsonl", "dev.jsonl", "test.jsonl", "synthetic.jsonl", "test_predictions.jsonl"),
 )
@@ -31,6 +31,7 @@ class Workdir:
         self.checkpoints = path / "checkpoints"
         self.rounds = path / "rounds"  # Of the labelling loop.
         self.search = path / "search"  # The run before a refit.
+        self.teacher = path / "teacher"  # The run of the second encoder in `mixcct-plus`.
         self.pool = path / "pool"
         self.tensorboard = path / "tensorboard"
         self.curves = path / "curves.png"
@@ -64,13 +65,18 @@ class Workdir:
             or any(Workdir(member).has_progress() for member in self.rounds.glob("*/member-*"))
         )
 
+    def fits(self) -> list["Workdir"]:
+        """This run, and those inside it that come first."""
+        inner = (Workdir(path) for path in (self.search, self.teacher) if path.exists())
+        return [self, *(fit for run in inner for fit in run.fits())]
+
     def check_same_run(self, config: Config, digests: dict[str, str]) -> None:
         if not self.has_begun() and (taken := [n for n in _OUTPUTS if (self.path / n).exists()]):
             raise InputError(
                 f"{self.path} holds files of something else, which a run would overwrite: "
                 f"{', '.join(taken)}. Name another --workdir."
             )
-        if not (self.has_progress() or Workdir(self.search).has_progress()):
+        if not any(fit.has_progress() for fit in self.fits()):
             return
         # A file may move, so it is compared by its content.
         settings = {n: v for n, v in flatten(config).items() if n not in (*MAY_CHANGE, *DATA_FILES)}

@@ -1,0 +1,34 @@
+"""The evidence for `mixcct-plus`, on the `cpu` config. No setting differs between the sets.
+
+mixcct sweep plus_sweep --results results
+"""
+
+from mixcct_jax import Config, Sweep, load_config
+
+METHODS = {"method": ["supervised", "mixcct", "mixcct-plus"]}
+ABLATIONS = {
+    "plus.teacher": "none",
+    "plus.nearest": 50_000,
+    "plus.correct_dictionary": False,
+    "plus.dictionary_weight": 0,
+    "plus.temperature": 1,
+}
+
+
+def on(corpus: str, fraction: float = 0.2) -> Config:
+    parts = ("train", "dev", "test", "unlabeled", "dictionary")
+    data: dict[str, str | None] = {f"data.{part}": f"{corpus}:{part}" for part in parts}
+    if corpus == "conll2003":  # It has no pool, so the training text serves, without its labels.
+        data |= {"data.unlabeled": "conll2003:train", "data.dictionary": None}
+    return load_config("cpu").override(data | {"name": corpus, "data.fraction": fraction})
+
+
+def get_config() -> Sweep:
+    laptop = on("laptop")
+    sets = [on("ncbi-disease"), on("conll2003", 0.05), laptop, on("bc5cdr-disease")]
+    plus = laptop.override({"method": "mixcct-plus"})
+    return (
+        Sweep.grid(sets, METHODS)
+        + Sweep.grid(sets, {"seed": [1, 2]} | METHODS)
+        + Sweep.grid([plus.override({n: x}) for n, x in ABLATIONS.items()], {"seed": [0, 1, 2]})
+    )

@@ -1,0 +1,53 @@
+"""The pool of `mixcct-plus`, whose pseudo-labels a dictionary and a second tagger correct."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mixcct_jax.batches.labels import one_hot
+from mixcct_jax.batches.pieces import Example, Splitter
+from mixcct_jax.config import PlusConfig
+from mixcct_jax.tagging import Tagging
+from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.words import split_like_raw_text
+from mixcct_jax.training.examples import tagged_windows
+
+
+class GuidedPool:
+    """Windows with their weak tags, in memory."""
+
+    def __init__(
+        self,
+        sentences: Sequence[Sentence],
+        splitter: Splitter,
+        labels: Sequence[str],
+        config: PlusConfig,
+    ) -> None:
+        self._sentences = [split_like_raw_text(sentence) for sentence in sentences]
+        self._windows = list(tagged_windows(self._sentences, splitter, labels))
+        self._labels, self._config = labels, config
+        self._second_opinions: list[np.ndarray] = []
+
+    def __len__(self) -> int:
+        return len(self._windows)
+
+    def __getitem__(self, index: int) -> tuple[Example, np.ndarray]:
+        return self._windows[index]
+
+    def consult(self, teacher: Tagging) -> None:
+        """The teacher has its own pieces and windows, but the words are the same."""
+        found = np.concatenate([p for _, p in teacher.probabilities(self._sentences)])
+        words = np.zeros((len(found), len(self._labels)), np.float32)
+        words[:, [self._labels.index(label) for label in teacher.labels]] = found
+        ends = np.cumsum([len(tags) for _, tags in self._windows])
+        self._second_opinions = np.split(words, ends[:-1])
+
+    def targets(self, index: int, p: np.ndarray) -> np.ndarray:
+        """A window's pseudo-labels, from the model's own probabilities [W, C]."""
+        if self._second_opinions:
+            p = (p + self._second_opinions[index]) / 2
+        _, weak = self._windows[index]
+        matches = one_hot(weak, p.shape[1]) * (weak > 0)[:, None]  # No match says nothing.
+        logits = np.log(np.maximum(p, 1e-30)) + self._config.dictionary_weight * matches
+        logits /= self._config.temperature
+        return np.exp(logits - np.logaddexp.reduce(logits, 1, keepdims=True)).astype(np.float32)

@@ -1,0 +1,163 @@
+import json
+import math
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from mixcct_jax import InputError, PlusConfig, Tagger, active_learning, train
+from mixcct_jax.batches.pack import Packer
+from mixcct_jax.encoder import Encoder
+from mixcct_jax.experiments.records import from_workdir
+from mixcct_jax.text.corrected_terms import corrected
+from mixcct_jax.text.dictionary import Dictionary
+from mixcct_jax.text.nearness import nearest
+from mixcct_jax.training.guided_pool import GuidedPool
+from mixcct_jax.training.workdir import Workdir
+from mixcct_jax.validation import validate
+from tests import tiny
+from tests.training.kills import assert_same_run
+
+LABELS = ("O", "B-LOC", "I-LOC")
+
+
+@pytest.fixture(scope="module")
+def taught(toy):
+    plus = {"method": "mixcct-plus", "plus.teacher": toy.model.encoder, "plus.teacher_steps": 10}
+    return toy.override(plus)
+
+
+def guided(toy, texts, max_length=64, labels=LABELS, **settings):
+    splitter = Encoder(toy.override({"model.max_length": max_length}).model).splitter
+    return GuidedPool(list(map(tiny.sentence, texts)), splitter, labels, PlusConfig(**settings))
+
+
+def test_train_adds_its_mentions_and_removes_what_it_contradicts():
+    given = {"quito": "LOC", "saw": "PER", "lima": "PER", "remo": "LOC", "ssd": "LOC"}
+    texts = [
+        "Ada/B-PER saw Lima/B-LOC and Grace/B-PER",
+        "grace in Old/B-LOC Town/I-LOC , an SSD",
+        "Lima/B-LOC , Lima/B-PER",
+    ]
+    kept = corrected(Dictionary(given), [tiny.sentence(text) for text in texts]).type_of_key
+    assert kept == {"quito": "LOC", "remo": "LOC", "lima": "LOC", "ada": "PER", "old town": "LOC"}
+    assert corrected(None, [tiny.sentence("in Oslo/B-LOC")]).type_of_key == {"oslo": "LOC"}
+
+
+def test_near_sentences_have_gold_words_that_are_rare_in_the_pool():
+    pool = list(map(tiny.sentence, ["far off", "the the the the", "FAN", "fan off off off off"]))
+    found = [s.text for s in nearest(pool, [tiny.sentence("the fan")], 3)]
+    assert found == ["FAN", "the the the the", "fan off off off off"]
+    assert len(nearest(pool, pool, 99)) == 4
+
+
+def test_a_match_tips_only_a_doubtful_word_and_no_match_changes_nothing(toy):
+    p = np.array([[0.6, 0.4, 0], [0.95, 0.05, 0], [0.4, 0.6, 0]], np.float32)
+    texts = ["Lima/B-LOC Oslo/B-LOC today"]
+    found = guided(toy, texts).targets(0, p)
+    assert found.argmax(1).tolist() == [1, 0, 1]
+    assert found[0, 1] / found[0, 0] == pytest.approx((math.exp(2) * 0.4 / 0.6) ** 2, rel=1e-5)
+    assert found[2] == pytest.approx([0.16 / 0.52, 0.36 / 0.52, 0], abs=1e-6)
+    neutral = guided(toy, texts, dictionary_weight=0, temperature=1)
+    np.testing.assert_allclose(neutral.targets(0, p), p, atol=1e-6)
+
+
+def test_a_teachers_vote_reaches_its_word_whatever_the_windows_and_types(toy):
+    texts = ["we saw Wi-Fi in Lima and left again today with Ada", "Lima"]
+    pool = guided(toy, texts, 8, ("O", "B-DAY", "I-DAY", *LABELS[1:]), temperature=1)
+    teacher = SimpleNamespace(
+        labels=LABELS,
+        probabilities=lambda sentences: (
+            (s, np.eye(3)[[int(word == "Lima") for word in s.words]]) for s in sentences
+        ),
+    )
+    pool.consult(teacher)
+    assert len(pool) > 3
+    for index in range(len(pool)):
+        window, _ = pool[index]
+        is_lima = window.ids[window.starts] == tiny.VOCABULARY.index("Lima")
+        found = pool.targets(index, np.eye(5)[np.zeros(len(is_lima), int)])
+        np.testing.assert_allclose(found[:, 3], is_lima / 2, atol=1e-6)
+
+
+def test_both_sides_of_a_mix_are_near_text_with_sharp_labels(toy, trained, tmp_path, monkeypatch):
+    (tmp_path / "far.txt").write_text("".join(f"zzz {n} qqq xyz\n" for n in range(100)))
+    pairs, pack = [], Packer.pack
+    monkeypatch.setattr(Packer, "pack", lambda *a: pairs.extend(a[1].pairs) or pack(*a))
+    settings = {
+        "method": "mixcct-plus",
+        "data.unlabeled": (tmp_path / "far.txt", *toy.data.unlabeled),
+        "train.supervised_from": trained,
+        "plus.nearest": 50,
+        "plus.temperature": 0.01,
+    }
+    result = train(toy.override(settings), tmp_path / "run")
+    assert result["test"]["f1"] > 0.9 and not (tmp_path / "run/teacher").exists()
+    for side in zip(*pairs, strict=True):
+        assert len({tuple(sentence.example.ids) for sentence in side}) == 50
+        assert not any(tiny.VOCABULARY.index("##z") in sentence.example.ids for sentence in side)
+        assert np.vstack([sentence.targets for sentence in side]).max(1).mean() > 0.99
+
+
+def test_a_teacher_is_trained_once_and_changes_what_is_learned(taught, tmp_path, monkeypatch):
+    whole, broken, alone = (Workdir(tmp_path / name) for name in ("whole", "broken", "alone"))
+    train(taught, whole.path)
+    teacher = Workdir(whole.teacher)
+    assert teacher.metrics()[-1]["step"] == 10 and teacher.result()["test"] is None
+    assert [fit.path for fit in whole.fits()] == [whole.path, whole.teacher]
+    assert from_workdir(whole).settings["plus.teacher_steps"] == 10
+    train(taught.override({"plus.teacher": "none"}), alone.path)
+    assert alone.metrics()[-1]["weak"] != whole.metrics()[-1]["weak"]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(GuidedPool, "consult", lambda *_: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            train(taught, broken.path)
+    with pytest.raises(InputError, match="teacher-steps was 10 and is 11"):
+        train(taught.override({"plus.teacher_steps": 11}), broken.path)
+    written = (broken.teacher / "metrics.jsonl").read_bytes()
+    train(taught, broken.path)
+    assert (broken.teacher / "metrics.jsonl").read_bytes() == written
+    assert_same_run(broken.path, whole.path)
+
+
+def test_a_refit_consults_the_teacher_of_its_search(taught, tmp_path):
+    train(taught.override({"train.refit": True}), tmp_path)
+    assert list(tmp_path.rglob("teacher")) == [tmp_path / "search/teacher"]
+    assert Tagger.load(tmp_path).types == ["LOC", "PER"]
+
+
+def test_each_round_of_the_loop_has_a_teacher_of_its_own(taught, tmp_path, monkeypatch):
+    sizes, finish = [], Workdir.finish
+
+    def noting(workdir, result):
+        if workdir.path.name == "teacher":
+            sizes.append(len(workdir.train.read_text().splitlines()))
+        finish(workdir, result)
+
+    monkeypatch.setattr(Workdir, "finish", noting)
+    result = active_learning(taught.override(tiny.LOOP | {"method": "mixcct-plus"}), tmp_path)
+    assert sizes == [scores["labelled"] for scores in result["rounds"]]
+    assert not list(tmp_path.rglob("teacher"))
+
+
+def test_a_teacher_that_cannot_be_loaded_is_named_by_its_flag(taught, tmp_path):
+    with pytest.raises(InputError, match=r"no config\.json.* with --plus\.teacher"):
+        train(taught.override({"plus.teacher": tmp_path}), tmp_path / "run")
+    assert json.loads((tmp_path / "run/run.json").read_text())["schedule"] is None
+    assert not any(fit.has_progress() for fit in Workdir(tmp_path / "run").fits())
+
+
+@pytest.mark.parametrize(
+    ("settings", "teacher"),
+    [
+        ({}, "FacebookAI/roberta-base"),
+        ({"data.language": "de"}, "none"),
+        ({"model.encoder": "auto"}, "none"),
+        ({"train.minutes": 5}, "none"),
+        ({"train.minutes": 5, "plus.teacher": "mine"}, "mine"),
+    ],
+)
+def test_only_the_small_english_encoder_gets_a_teacher_unasked(toy, settings, teacher):
+    small = toy.override({"method": "mixcct-plus", "model.encoder": "auto-small"})
+    assert validate(small.override(settings)).plus.teacher == teacher
