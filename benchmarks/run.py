@@ -45,12 +45,13 @@ def enter(name: str, *arguments: Any, allocator: str = "") -> Contestant:
 def supervised(work: workload.Workload) -> Figures:
     peer = "torch_training.supervised"
     return contest(
+        work.turns,
         {
             "ours": enter("ours.training", work, "supervised", allocator=TUNED),
             "pytorch": enter(peer, work),
             "pytorch, grouped": enter(peer, work, True, allocator=GREEDY),
             "pytorch, grouped and compiled": enter(peer, work, True, True, allocator=GREEDY),
-        }
+        },
     )
 
 
@@ -58,13 +59,14 @@ def joint(work: workload.Workload) -> Figures:
     loss = in_own_process(ours.joint_loss, work)
     yardstick = enter("torch_training.supervised", work, allocator=TUNED)
     figures = contest(
+        work.turns,
         {
             "ours": enter("ours.training", work, "joint", allocator=TUNED),
             "pytorch": enter("torch_training.joint", work),
             **({} if work.quick else {"pytorch's supervised step": yardstick}),
             "product, jax": enter("ours.product", allocator=GREEDY),
             "product, pytorch": enter("torch_parts.product", ours.PRODUCT, allocator=GREEDY),
-        }
+        },
     )
     figures["ours"]["loss"] = loss
     if not math.isclose(loss, figures["pytorch"]["loss"], rel_tol=1e-4):
@@ -75,11 +77,12 @@ def joint(work: workload.Workload) -> Figures:
 def predict(work: workload.Workload) -> Figures:
     in_own_process(call, "torch_tagging.export_onnx", work)
     figures = contest(
+        work.turns,
         {
             "ours": enter("ours.tagging", work),
             "pipeline": enter("torch_tagging.pipeline", work),
             "onnx runtime": enter("onnx_tagging.tagging", work),
-        }
+        },
     )
     found = [figures[name]["entities"] for name in ("ours", "onnx runtime")]
     if not math.isclose(*found, rel_tol=0.1, abs_tol=5):  # An untrained head has many near ties.
@@ -155,7 +158,7 @@ def main(
     """Times training and tagging against PyTorch, transformers and ONNX Runtime.
 
     Args:
-        quick: Take half as many sentences, or fewer.
+        quick: Take three turns instead of five, and fewer sentences in each.
         as_json: Print all figures as JSON.
         synthetic: Use BERT-base with random weights, and made-up sentences. It needs no network.
         parts: What to time.

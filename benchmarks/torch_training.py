@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch_parts import DEVICE, autocast, bfloat16_wins, classifier, linear, padded
-from turns import TURNS, Ready
+from turns import Ready
 from workload import Workload, sentences_of
 
 from mixcct_jax.batches.draw import Draw, Labelled
@@ -20,11 +20,13 @@ def supervised(work: Workload, grouped: bool = False, compiled: bool = False) ->
             block.compile(dynamic=True)
     update = _updater(model, work)
     batches = [list(draw.gold) for draw in work.draws["supervised"]]
-    turns = [[batches[step] for step in work.steps("supervised", turn)] for turn in range(TURNS)]
+    turns = [
+        [batches[step] for step in work.steps("supervised", turn)] for turn in range(work.turns)
+    ]
     if grouped:  # The same sentences in order of length, and each turn from short to long.
         ordered, size = sorted((s for b in batches for s in b), key=_length), len(batches[0])
         batches = [ordered[start : start + size] for start in range(0, len(ordered), size)]
-        turns = [batches[turn::TURNS] for turn in range(TURNS)]
+        turns = [batches[turn :: work.turns] for turn in range(work.turns)]
 
     def run(batches: Sequence[list[Labelled]]) -> float:
         for batch in batches:
@@ -57,7 +59,7 @@ def joint(work: Workload) -> Ready:
 
     run(draws[:3] if work.quick else _warm_up(draws))
     notes = {"bfloat16": bfloat16_wins(), "loss": first_loss}
-    turns = [[draws[step] for step in work.steps("joint", turn)] for turn in range(TURNS)]
+    turns = [[draws[step] for step in work.steps("joint", turn)] for turn in range(work.turns)]
     return Ready(lambda turn: run(turns[turn]), notes, lambda: run(draws[:1]))
 
 

@@ -12,8 +12,6 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple
 from unittest import mock
 
-TURNS = 5
-
 
 class Ready(NamedTuple):
     """A contestant after its warm-up."""
@@ -34,7 +32,7 @@ def in_own_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return process.submit(function, *arguments).result()
 
 
-def contest(contestants: dict[str, Contestant]) -> dict[str, dict[str, Any]]:
+def contest(count: int, contestants: dict[str, Contestant]) -> dict[str, dict[str, Any]]:
     """Each contestant's work a second, as median and range, its peak memory, and its notes."""
     with ExitStack() as stack:
         processes, figures = {}, {}
@@ -45,7 +43,7 @@ def contest(contestants: dict[str, Contestant]) -> dict[str, dict[str, Any]]:
                 figures[name] = processes[name].submit(_prepare, prepare).result()
         turns = [
             {name: process.submit(_rate, turn).result() for name, process in processes.items()}
-            for turn in range(TURNS)
+            for turn in range(count)
         ]
         for name, process in processes.items():
             rates = [turn[name] for turn in turns]

@@ -9,7 +9,6 @@ from typing import Any
 import jax
 import numpy as np
 import safetensors.numpy
-from turns import TURNS
 
 from mixcct_jax import Config, load_config
 from mixcct_jax.batches.draw import Draw, Labelled
@@ -47,6 +46,10 @@ class Workload:
     heads: dict[str, Any] = dataclasses.field(default_factory=dict)
     mix_layers: tuple[int, ...] = ()
 
+    @property
+    def turns(self) -> int:
+        return 3 if self.quick else 5
+
     def stages(self, settings: dict[str, Any] | None = None) -> dict[str, Stage]:
         config = self.config.override(settings or {})
         matched = np.flatnonzero([tags.any() for _, tags in self.pool])
@@ -55,7 +58,7 @@ class Workload:
         )
 
     def steps(self, stage: str, turn: int) -> range:
-        count = len(self.draws[stage]) // TURNS
+        count = len(self.draws[stage]) // self.turns
         return range(turn * count, (turn + 1) * count)
 
     def sentences(self, stage: str, taken: Iterable[Labelled]) -> float:
@@ -86,7 +89,7 @@ def prepare(settings: dict[str, Any], folder: Path, quick: bool, synthetic: bool
     )
     stages = work.stages()
     for name, steps in {"supervised": 4 if quick else 10, "joint": 2 if quick else 5}.items():
-        work.draws[name] = [stages[name].sampler.draw(step) for step in range(TURNS * steps)]
+        work.draws[name] = [stages[name].sampler.draw(step) for step in range(work.turns * steps)]
     work.heads = jax.device_get(stages["joint"].network.with_new_heads({}, config.seed))
     # With BERT-base this gives about an entity a sentence, as a trained model would.
     work.heads["head"]["out"]["bias"] = np.array([-0.35, 0, 0], np.float32)
