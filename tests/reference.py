@@ -135,4 +135,5 @@ METHODS = {
     "mixup": mixup,
     "mixcct-conference": conference,
     "mixcct": mixcct,
+    "mixcct-plus": mixcct,
 }

@@ -15,8 +15,8 @@ LEGEND = f"""\
 Scores are micro-averaged over exact spans, in points: the mean over seeds ± their standard \
 deviation. Test was read once for each run. A difference is in test F1, between runs of equal \
 seeds, with the 95% interval of a paired bootstrap over the seeds and over blocks of test \
-sentences. It is a tie if the interval holds 0, and fewer than {MIN_SEEDS} seeds support no \
-ranking."""
+sentences. Of a baseline with several schedules, it takes the best on dev. It is a tie if the \
+interval holds 0, and fewer than {MIN_SEEDS} seeds support no ranking."""
 
 
 def table(experiment: Experiment) -> str:
