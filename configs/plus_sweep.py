@@ -13,6 +13,10 @@ ABLATIONS = {
     "plus.dictionary_weight": 0,
     "plus.temperature": 1,
 }
+USELESS = [  # For laptop reviews.
+    {"data.unlabeled": "ncbi-disease:unlabeled"},
+    {"data.dictionary": "ncbi-disease:dictionary", "data.type_map": "Disease=AspectTerm"},
+]
 
 
 def on(corpus: str, fraction: float = 0.2) -> Config:
@@ -23,12 +27,28 @@ def on(corpus: str, fraction: float = 0.2) -> Config:
     return load_config("cpu").override(data | {"name": corpus, "data.fraction": fraction})
 
 
+def in_all(sentences: int) -> Config:
+    """So many labelled laptop sentences, of which about a fifth are dev."""
+    share = sentences / 2436
+    split = {"data.dev": None, "data.dev_share": share / 5}
+    return on("laptop", round(0.8 * share / (1 - share / 5), 3)).override(split)
+
+
 def get_config() -> Sweep:
     laptop = on("laptop")
     sets = [on("ncbi-disease"), on("conll2003", 0.05), laptop, on("bc5cdr-disease")]
     plus = laptop.override({"method": "mixcct-plus"})
+    with_dev = {"train.refit": [True], "method": ["supervised", "mixcct-plus"]}
+    base_size = {
+        "data.fraction": [0.2, 1.0],
+        "model.encoder": ["google-bert/bert-base-cased", "FacebookAI/roberta-base"],
+    }
     return (
         Sweep.grid(sets, METHODS)
+        + Sweep.grid(laptop, with_dev)
+        + Sweep.grid([plus.override(useless) for useless in USELESS], {"seed": [0]})
+        + Sweep.grid([in_all(sentences) for sentences in (50, 200, 500)], METHODS)
         + Sweep.grid(sets, {"seed": [1, 2]} | METHODS)
         + Sweep.grid([plus.override({n: x}) for n, x in ABLATIONS.items()], {"seed": [0, 1, 2]})
+        + Sweep.grid(laptop.override({"train.learning_rate": 5e-5}), base_size | METHODS)
     )

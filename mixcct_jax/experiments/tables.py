@@ -46,7 +46,8 @@ def notes(experiment: Experiment) -> str:
     if experiment.first.command == "active":
         said.append("Columns give test F1 by the sentences labelled, from a round's last weights.")
     else:
-        said.append("Steps are supervised + joint ones. Dev chose each model.")
+        said.append("Steps are supervised + joint ones, and minutes count them and a teacher's.")
+        said.append("Dev chose each model.")
     if any(run.setting("train.refit") for run in runs):
         said.append("A refit learned from dev too, and only its schedule was chosen on it.")
     if any(_published(experiment, arm) for arm in experiment.arms):
@@ -71,6 +72,7 @@ def _train_row(experiment: Experiment, arm: Arm) -> dict[str, str]:
         "labels": f"{100 * arm.setting('data.fraction'):g}% ({arm.first.sentences:,})",
         "method": code(arm.name),
         "steps": " or ".join(sorted({_steps(run.schedule or {}) for run in runs})),
+        "minutes": f"{statistics.fmean(run.step_seconds for run in runs) / 60:.0f}",
         "seeds": str(len(runs)),
         "dev F1": _spread([run.dev for run in runs]),
         "test P": _spread(tests, "precision"),
