@@ -118,6 +118,8 @@ class PlusConfig:
     """A second encoder that votes on the pseudo-labels, or none. Auto gives MiniLM-L12 RoBERTa."""
     teacher_steps: int = 300
     """The supervised steps that it is trained for first."""
+    teacher_weight: float = 0.75
+    """Its share of the vote. The model itself has the rest."""
 
 
 @dataclass(frozen=True, kw_only=True)

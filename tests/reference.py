@@ -129,11 +129,18 @@ def conference(params, network, draw, config, q, progress):
     return mixcct(params, network, draw, cross_entropy, q, ramp)
 
 
+def plus(params, network, draw, config, q, **_):
+    terms = mixcct(params, network, draw, config, q)
+    sides = [side for pair in draw.pairs for side in pair]
+    direct = unmixed_loss(params, network.size, sides, config.weak_gamma)
+    return terms | {"loss": terms["loss"] + config.weak_weight * direct, "direct": direct}
+
+
 METHODS = {
     "supervised": supervised,
     "self-training": self_training,
     "mixup": mixup,
     "mixcct-conference": conference,
     "mixcct": mixcct,
-    "mixcct-plus": mixcct,
+    "mixcct-plus": plus,
 }

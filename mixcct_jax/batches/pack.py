@@ -30,12 +30,15 @@ class Batch(NamedTuple):
     progress: Any  # The share of the stage's steps that came before this one.
 
 
+_Targets = Literal["targets", "unmixed_targets"]
+
+
 class _Unit(NamedTuple):
     """A sentence, and the partner that must go to the same device."""
 
     a: Labelled
     b: Labelled | None
-    teaches: Literal["targets", "unmixed_targets"] | None  # Where a's own labels go.
+    teaches: tuple[_Targets | None, _Targets | None]  # Where each side's own labels go.
 
 
 class _Mixed(NamedTuple):
@@ -116,36 +119,43 @@ class Packer:
         slots = zip(first_fit(load.slots, width)[0], load.slots, strict=True)
         mixed_starts = iter(first_fit(load.mixed_slots, width)[0])
 
-        def place(sentence: Labelled) -> int:
+        def place(sentence: Labelled, teaches: _Targets | None) -> int:
             start, length = next(slots)
             batch.rows.write(start, sentence.example.ids, length)
-            return start
-
-        for a, b, teaches in share:
-            a_start = place(a)
             if teaches:
                 own = getattr(batch, teaches).reshape(-1, self.classes)
-                own[a_start + a.example.starts] = a.targets
+                own[start + sentence.example.starts] = sentence.targets
+            return start
+
+        for a, b, (a_teaches, b_teaches) in share:
+            a_start = place(a, a_teaches)
             if b:
                 start, (partners, lams, targets) = next(mixed_starts), next(mixes)
-                batch.mix.write(start, a_start + np.arange(len(lams)), place(b) + partners, lams)
+                b_start = place(b, b_teaches)
+                batch.mix.write(start, a_start + np.arange(len(lams)), b_start + partners, lams)
                 batch.mixed_targets.reshape(-1, self.classes)[start : start + len(lams)] = targets
                 batch.consistency_weights.flat[start + a.example.starts] = 1
 
 
 def _units(draw: Draw) -> list[_Unit]:
-    """A gold sentence that is also a pair's dominant side is encoded once, for both."""
-    unplaced = Counter(map(id, draw.gold))
+    """A gold or unmixed sentence that is also a side of a pair is encoded once, for both."""
+    streams: dict[_Targets, Sequence[Labelled]] = {
+        "targets": draw.gold,
+        "unmixed_targets": draw.unmixed,
+    }
+    unplaced = Counter((name, id(s)) for name, stream in streams.items() for s in stream)
 
-    def take_gold(sentence: Labelled) -> bool:
-        unplaced[id(sentence)] -= 1
-        return unplaced[id(sentence)] >= 0
+    def take(sentence: Labelled, names: Iterable[_Targets]) -> _Targets | None:
+        for name in names:
+            if unplaced[name, id(sentence)]:
+                unplaced[name, id(sentence)] -= 1
+                return name
+        return None
 
-    return [
-        *(_Unit(a, b, "targets" if take_gold(a) else None) for a, b in draw.pairs),
-        *(_Unit(sentence, None, "targets") for sentence in draw.gold if take_gold(sentence)),
-        *(_Unit(sentence, None, "unmixed_targets") for sentence in draw.unmixed),
-    ]
+    units = [_Unit(a, b, (take(a, streams), take(b, streams))) for a, b in draw.pairs]
+    for name, stream in streams.items():
+        units += [_Unit(s, None, (name, None)) for s in stream if take(s, [name])]
+    return units
 
 
 def _by_position(a: Labelled, b: Labelled, lam: float) -> _Mixed:

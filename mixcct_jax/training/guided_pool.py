@@ -45,7 +45,7 @@ class GuidedPool:
     def targets(self, index: int, p: np.ndarray) -> np.ndarray:
         """A window's pseudo-labels, from the model's own probabilities [W, C]."""
         if self._second_opinions:
-            p = (p + self._second_opinions[index]) / 2
+            p = p + self._config.teacher_weight * (self._second_opinions[index] - p)
         _, weak = self._windows[index]
         matches = one_hot(weak, p.shape[1]) * (weak > 0)[:, None]  # No match says nothing.
         logits = np.log(np.maximum(p, 1e-30)) + self._config.dictionary_weight * matches

@@ -41,6 +41,11 @@ def _draw_pseudo_with_weak(streams: Streams) -> Draw:
     return Draw(streams.gold(), pairs, streams.lam())
 
 
+def _draw_mixed_and_unmixed(streams: Streams) -> Draw:
+    draw = _draw_pseudo_with_weak(streams)
+    return dataclasses.replace(draw, unmixed=[side for pair in draw.pairs for side in pair])
+
+
 def _draw_gold_with_weak(streams: Streams) -> Draw:
     gold = streams.gold()
     return Draw(gold, list(zip(gold, streams.weak(), strict=True)), streams.lam())
@@ -76,6 +81,12 @@ def _conference_loss(out: LogProbabilities, batch: Batch, config: LossConfig) ->
     return terms | {"loss": terms["strong"] + ramp * (terms["loss"] - terms["strong"])}
 
 
+def _plus_loss(out: LogProbabilities, batch: Batch, config: LossConfig) -> Terms:
+    terms = mixcct_loss(out, batch, config)
+    direct = focal_loss(batch.unmixed_targets, out.main, config.weak_gamma)
+    return terms | {"loss": terms["loss"] + config.weak_weight * direct, "direct": direct}
+
+
 SUPERVISED = Method(name="supervised", draw=_draw_gold, loss=_supervised_loss)
 SELF_TRAINING = Method(name="self-training", draw=_draw_pseudo, loss=_self_training_loss)
 MIXUP = Method(
@@ -89,7 +100,7 @@ CONFERENCE = Method(
     supervised_start=False,
 )
 MIXCCT = Method(name="mixcct", draw=_draw_pseudo_with_weak, loss=mixcct_loss, mix_head="auxiliary")
-MIXCCT_PLUS = dataclasses.replace(MIXCCT, name=PLUS)  # Its pool differs; see `guided_pool`.
+MIXCCT_PLUS = Method(name=PLUS, draw=_draw_mixed_and_unmixed, loss=_plus_loss, mix_head="auxiliary")
 
 METHODS = {
     method.name: method

@@ -1,3 +1,5 @@
+import dataclasses
+
 import numpy as np
 import pytest
 
@@ -24,6 +26,18 @@ def test_every_sentence_is_packed_once_and_weights_sum_to_one(align, devices):
     assert sum(batch.mixed_targets.sum() for batch in batches) == pytest.approx(1)
     weights = sum(batch.consistency_weights.sum() for batch in batches)
     assert weights == pytest.approx(1 / tiny.CLASSES)
+
+
+@pytest.mark.parametrize("devices", [1, 3])
+def test_the_sides_of_a_pair_teach_unmixed_without_a_second_copy(devices):
+    draw = tiny.draw()
+    sides = [side for pair in draw.pairs for side in pair]
+    plain = tiny.pack(draw, "position", devices)
+    shared = tiny.pack(dataclasses.replace(draw, unmixed=sides), "position", devices)
+    for a, b in zip(plain, shared, strict=True):
+        np.testing.assert_array_equal(a.rows.ids, b.rows.ids)
+    taught = [piece for b in shared for piece in b.rows.ids[b.unmixed_targets.any(-1)]]
+    assert sorted(taught) == sorted(piece for e, _ in sides for piece in e.ids[e.starts])
 
 
 def joint_loads(count, seed):

@@ -77,13 +77,13 @@ def test_a_teachers_vote_reaches_its_word_whatever_the_windows_and_types(toy):
         window, _ = pool[index]
         is_lima = window.ids[window.starts] == tiny.VOCABULARY.index("Lima")
         found = pool.targets(index, np.eye(5)[np.zeros(len(is_lima), int)])
-        np.testing.assert_allclose(found[:, 3], is_lima / 2, atol=1e-6)
+        np.testing.assert_allclose(found[:, 3], 0.75 * is_lima, atol=1e-6)
 
 
 def test_both_sides_of_a_mix_are_near_text_with_sharp_labels(toy, trained, tmp_path, monkeypatch):
     (tmp_path / "far.txt").write_text("".join(f"zzz {n} qqq xyz\n" for n in range(100)))
-    pairs, pack = [], Packer.pack
-    monkeypatch.setattr(Packer, "pack", lambda *a: pairs.extend(a[1].pairs) or pack(*a))
+    draws, pack = [], Packer.pack
+    monkeypatch.setattr(Packer, "pack", lambda *a: draws.append(a[1]) or pack(*a))
     settings = {
         "method": "mixcct-plus",
         "data.unlabeled": (tmp_path / "far.txt", *toy.data.unlabeled),
@@ -93,7 +93,9 @@ def test_both_sides_of_a_mix_are_near_text_with_sharp_labels(toy, trained, tmp_p
     }
     result = train(toy.override(settings), tmp_path / "run")
     assert result["test"]["f1"] > 0.9 and not (tmp_path / "run/teacher").exists()
-    for side in zip(*pairs, strict=True):
+    for draw in draws:
+        assert set(map(id, draw.unmixed)) == {id(side) for pair in draw.pairs for side in pair}
+    for side in zip(*(pair for draw in draws for pair in draw.pairs), strict=True):
         assert len({tuple(sentence.example.ids) for sentence in side}) == 50
         assert not any(tiny.VOCABULARY.index("##z") in sentence.example.ids for sentence in side)
         assert np.vstack([sentence.targets for sentence in side]).max(1).mean() > 0.99
@@ -137,7 +139,7 @@ def test_each_round_of_the_loop_has_a_teacher_of_its_own(taught, tmp_path, monke
 
     monkeypatch.setattr(Workdir, "finish", noting)
     result = active_learning(taught.override(tiny.LOOP | {"method": "mixcct-plus"}), tmp_path)
-    assert sizes == [scores["labelled"] for scores in result["rounds"]]
+    assert sizes == [scores["sentences"] for scores in result["rounds"]]
     assert not list(tmp_path.rglob("teacher"))
 
 

@@ -43,7 +43,7 @@ def case(method):
         "mixup": (on_gold, plain.clone(mix_layers=(1,), auxiliary_heads=False)),
         "mixcct-conference": (on_gold, tiny.NETWORK),
         "mixcct": (draw, tiny.NETWORK),
-        "mixcct-plus": (draw, tiny.NETWORK),
+        "mixcct-plus": (Draw(draw.gold, draw.pairs, draw.lam, pseudo + weak), tiny.NETWORK),
     }[method]
 
 
