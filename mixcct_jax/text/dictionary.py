@@ -21,13 +21,15 @@ class Dictionary:
         self, type_of_key: Mapping[str, str], id_of_key: Mapping[str, str] | None = None
     ) -> None:
         self.type_of_key, self.id_of_key = dict(type_of_key), dict(id_of_key or {})
-        self._prefixes: set[str] = set()  # Each term's first word, first two, and so on.
+        # Each term's first word, first two, and so on. Unlike a set, a dict of strings is not
+        # walked by every full garbage collection, which would make long jobs quadratic.
+        self._prefixes: dict[str, None] = {}
         self._longest = 0
         for key in self.type_of_key:
             folded = key if key.casefold() == key else key.casefold()  # It shares the memory.
             self._longest = max(self._longest, end := len(folded))
             while end > 0:
-                self._prefixes.add(folded[max(0, end - _TAIL) : end])
+                self._prefixes[folded[max(0, end - _TAIL) : end]] = None
                 end = folded.rfind(" ", 0, end)
 
     def __len__(self) -> int:

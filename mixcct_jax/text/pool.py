@@ -132,7 +132,7 @@ def _content_key(text: RawText, held_out: Sequence[Sentence], dictionary: Dictio
 def _filtered(
     sentences: Iterable[Sentence], held_out: HeldOut, counts: _Counts
 ) -> Iterator[Sentence]:
-    seen: set[bytes] = set()
+    seen: dict[bytes, None] = {}  # The garbage collector would walk a set again and again.
     for sentence in sentences:
         words = content_words(sentence.text)
         fingerprint = hashlib.blake2b(" ".join(words).encode(), digest_size=12).digest()
@@ -143,7 +143,7 @@ def _filtered(
         elif held_out.overlaps(words):
             counts.held_out += 1
         else:
-            seen.add(fingerprint)
+            seen[fingerprint] = None
             counts.kept += 1
             yield sentence
 
