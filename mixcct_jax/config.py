@@ -95,9 +95,9 @@ class LossConfig:
     strong_gamma: float = 2.0
     """The focal exponent on gold labels; 0 gives cross-entropy, as mixcct-conference always has."""
     weak_gamma: float = 2.0
-    """The focal exponent on mixed labels, and on pseudo-labels in self-training."""
+    """The focal exponent on mixed labels, and on unmixed pseudo-labels."""
     weak_weight: float = 1.0
-    """The weight of that loss."""
+    """The weight of those losses."""
     consistency_weight: float = 1.0
     """The weight of the consistency loss."""
 
@@ -107,7 +107,7 @@ class PlusConfig:
     """The parts of the method mixcct-plus."""
 
     nearest: int = 4000
-    """Use at most so many pool sentences: those most like the labelled ones."""
+    """Use at most so many raw sentences: those most like the labelled ones."""
     correct_dictionary: bool = True
     """Add train's mentions to the dictionary, and drop the terms that train contradicts."""
     dictionary_weight: float = 2.0
@@ -279,8 +279,10 @@ def encoder_name(encoder: str, language: str | None = None) -> str:
 
 def teacher_name(config: Config) -> str:
     """A time budget may leave a teacher too few steps to be of use, so it gets none unasked."""
+    if not config.plus.teacher_weight:
+        return "none"
     if config.plus.teacher != "auto":
-        return config.plus.teacher
+        return encoder_name(config.plus.teacher, config.data.language)
     return "none" if config.train.minutes else _DEFAULT_TEACHERS.get(config.model.encoder, "none")
 
 

@@ -98,6 +98,11 @@ def validate(config: Config, own_method: str | None = None, has_pool: bool = Fal
         raise InputError(
             '--train.tensorboard needs an extra: pip install "mixcct-jax[tensorboard]".'
         )
+    if config.train.minutes and config.train.refit and config.train.supervised_from:
+        raise InputError(
+            "--train.refit trains the stage of --train.supervised-from again, however long that "
+            "takes, so --train.minutes cannot be kept. Leave out one of the three."
+        )
     has_text = bool(data.unlabeled or data.weak)
     method = own_method or config.method or ("mixcct" if has_text else "supervised")
     if method != "supervised" and not (has_text or has_pool or own_method):

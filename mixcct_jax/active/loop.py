@@ -22,6 +22,7 @@ from mixcct_jax.storage import copy_folder
 from mixcct_jax.tagger import Tagger
 from mixcct_jax.text.scores import score
 from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.words import without_labels
 from mixcct_jax.training import overview
 from mixcct_jax.training.inputs import Gold, read_pool
 from mixcct_jax.training.job import Job
@@ -88,7 +89,7 @@ class Loop:
     def _unlabelled(self, labelled: list[int]) -> dict[int, Sentence]:
         """The rest of the training set by index, without its labels."""
         rest = sorted(set(range(len(self.gold.train))) - set(labelled))
-        return {i: Sentence(self.gold.train[i].text, self.gold.train[i].offsets) for i in rest}
+        return {i: without_labels(self.gold.train[i]) for i in rest}
 
     def _select(self, number: int, labelled: list[int], synthetic: list[Sentence]) -> Selection:
         config, pool = self.config, self._unlabelled(labelled)
@@ -142,15 +143,15 @@ class Loop:
             self.config, number, member, len(labelled), len(self.sizes), start
         )
         encoder = Encoder(config.model) if number else self._encoder
+        revealed = dataclasses.replace(self.gold, train=[self.gold.train[i] for i in labelled])
         pool = None
         if self.config.method != "supervised" or number == member == 0:  # Which warns once.
-            pool = read_pool(
-                config, self.gold, workdir.pool, list(self._unlabelled(labelled).values())
-            )
+            rest = list(self._unlabelled(labelled).values())
+            pool = read_pool(config, revealed, workdir.pool, rest)
         overview.describe_pool(config, pool, self.method, encoder.mix_layers)
         workdir.create()
         # Without dev, a job keeps its last weights, and so spends no labels outside the budget.
-        gold = Gold([self.gold.train[index] for index in labelled], [], [], self.gold.types)
+        gold = dataclasses.replace(revealed, dev=[], test=[])
         Job(
             config=config,
             method=self.method,

@@ -12,7 +12,9 @@ from mixcct_jax.text.words import split_like_raw_text
 _MAX_PIECES, _MAX_UNKNOWN = 2.0, 0.05  # For each word of letters.
 
 
-def audit_pieces(sentences: Sequence[Sentence], splitter: Splitter, name: str) -> Iterator[Finding]:
+def audit_pieces(
+    sentences: Sequence[Sentence], splitter: Splitter, name: str, flag: str = "--model.encoder"
+) -> Iterator[Finding]:
     words = [split_like_raw_text(sentence).words for sentence in sentences]
     split = splitter.split(words)
     if long := [s.text for s, windows in zip(sentences, split, strict=True) if len(windows) > 1]:
@@ -37,5 +39,5 @@ def audit_pieces(sentences: Sequence[Sentence], splitter: Splitter, name: str) -
             "warning",
             f"{name} splits a word of this text into {len(pieces) / count:.1f} pieces, and does "
             f"not know {unknown:.0%} of them. It was probably made for another language or field.",
-            "Set --data.language, or name an encoder for this text with --model.encoder.",
+            f"Set --data.language, or name an encoder for this text with {flag}.",
         )

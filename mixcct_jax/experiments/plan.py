@@ -1,5 +1,6 @@
 """Puts a sweep's runs in order, names them, and finds those that share a supervised stage."""
 
+import dataclasses
 import json
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -53,9 +54,10 @@ def _checked(number: int, command: Command, config: Config) -> Config:
         raise InputError(f"Run {number} of the sweep: {error}") from None
     if config.hosts.coordinator:
         raise InputError("A sweep's runs take one host each. Spread them with --shard instead.")
-    if config.method == "supervised":  # Runs that differ only in what it ignores are one.
+    # Runs that differ only in what their method ignores are one.
+    if config.method == "supervised":
         return config.override({name: flatten(Config())[name] for name in JOINT_ONLY})
-    return config
+    return config if config.method == PLUS else dataclasses.replace(config, plus=Config().plus)
 
 
 def _check_same_run(first: Config, second: Config) -> None:

@@ -70,7 +70,7 @@ class Runner:
     def _reusing(self, run: Planned, runs: Sequence[Planned]) -> Config:
         """The run's settings, with a supervised stage that another has finished, if any has."""
         name, own = "train.supervised_from", self._workdir(run)
-        if own.has_progress():
+        if own.any_fit_has_progress():
             return run.config.override({name: own.settings()[name]})
         if run.config.method != "supervised" and not run.config.train.supervised_from:
             for other in (self._workdir(each) for each in runs if each.group == run.group):

@@ -12,7 +12,17 @@ def corrected(dictionary: Dictionary | None, train: Sequence[Sentence]) -> Dicti
     """With train's mentions, and without the terms that are right at most half the time there."""
     given = dictionary.type_of_key if dictionary else {}
     mentions = Counter((term_key(s.mention(e)), e.type) for s in train for e in s.entities or ())
-    terms = given | {key: name for (key, name), _ in reversed(mentions.most_common()) if key}
+    kept = given | {key: name for (key, name), _ in reversed(mentions.most_common()) if key}
+    while wrong := _contradicted(kept, train):  # A dropped term may have hidden a shorter one.
+        kept = {key: name for key, name in kept.items() if key not in wrong}
+    log.info(
+        f"Train adds {len(kept.keys() - given.keys()):,} terms to the dictionary, and removes "
+        f"{len(given.keys() - kept.keys()):,}."
+    )
+    return Dictionary(kept)
+
+
+def _contradicted(terms: dict[str, str], train: Sequence[Sentence]) -> set[str]:
     matcher, balance = Dictionary(terms), Counter[str]()
     for sentence in train:
         types = {at: e.type for e in sentence.entities or () for at in range(e.start, e.end)}
@@ -21,9 +31,4 @@ def corrected(dictionary: Dictionary | None, train: Sequence[Sentence]) -> Dicti
             is_right = match.type in map(types.get, range(match.start, match.end))
             key = term_key(sentence.mention(match))
             balance[key if key in terms else key.casefold()] += 1 if is_right else -1
-    kept = {key: name for key, name in terms.items() if balance.get(key, 1) > 0}
-    log.info(
-        f"Train adds {len(kept.keys() - given.keys()):,} terms to the dictionary, and removes "
-        f"{len(given.keys() - kept.keys()):,}."
-    )
-    return Dictionary(kept)
+    return {key for key, lead in balance.items() if lead <= 0 and key in terms}

@@ -22,10 +22,11 @@ from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.text.tables import BATCH_ROWS, NUMBERS, is_whole, write_table
 from mixcct_jax.text.words import content_words
 
-_VERSION = 4  # Raise it when the filters, the matching or the columns change.
+_VERSION = 5  # Raise it when the filters, the matching or the columns change.
 _SCHEMA = pa.schema(
     {
         "text": pa.string(),
+        "trust": pa.string(),
         "word_starts": NUMBERS,
         "word_ends": NUMBERS,
         "entity_starts": NUMBERS,
@@ -73,9 +74,10 @@ class Pool:
 
     def __iter__(self) -> Iterator[Sentence]:
         for batch in self._table.iter(BATCH_ROWS):
-            for text, starts, ends, *spans in zip(*(batch[n] for n in _SCHEMA.names), strict=True):
+            rows = zip(*(batch[name] for name in _SCHEMA.names), strict=True)
+            for text, trust, starts, ends, *spans in rows:
                 offsets = tuple(zip(starts, ends, strict=True))
-                yield Sentence(text, offsets, tuple(map(Entity, *spans)))
+                yield Sentence(text, offsets, tuple(map(Entity, *spans)), trust=trust)
 
     def summary(self) -> str:
         counts = self._counts
@@ -91,7 +93,12 @@ class Pool:
 
 
 def build_pool(
-    text: RawText, *, held_out: Sequence[Sentence], dictionary: Dictionary | None, folder: Path
+    text: RawText,
+    *,
+    held_out: Sequence[Sentence],
+    dictionary: Dictionary | None,
+    folder: Path,
+    warn_of_coverage: bool = True,
 ) -> Pool:
     """Builds the pool in `folder`, or opens the one there if it was made from the same content."""
     key = _content_key(text, held_out, dictionary)
@@ -114,7 +121,7 @@ def build_pool(
             f"The raw text has no usable sentence (removed: {counts.removed()}). Name other "
             "text with --data.unlabeled, or train without it with --method supervised."
         )
-    if counts.warning:
+    if counts.warning and warn_of_coverage:
         log.warning(counts.warning)
     return Pool(table, key, counts)
 
@@ -168,6 +175,7 @@ def _row(sentence: Sentence) -> dict[str, Any]:
     entities = sentence.entities or ()
     return {
         "text": sentence.text,
+        "trust": sentence.trust,
         "word_starts": [start for start, _ in sentence.offsets],
         "word_ends": [end for _, end in sentence.offsets],
         "entity_starts": [entity.start for entity in entities],

@@ -3,6 +3,7 @@
 import bisect
 import dataclasses
 import functools
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -28,6 +29,7 @@ class Costs:
     step: dict[str, float]  # For each stage.
     dev: float
     labelling: float  # For the pseudo-labels of one joint step.
+    labelling_all: float = math.inf  # A round labels each pool sentence at most once.
 
     def remaining(self, rounds: Sequence[Round], done: int = 0) -> float:
         seconds = 0.0
@@ -37,7 +39,7 @@ class Costs:
             )
             seconds += self.dev * sum(point > done for point in round_.scored)
             if round_.stage == "joint" and done <= round_.steps.start:
-                seconds += self.labelling * len(round_.steps)
+                seconds += min(self.labelling * len(round_.steps), self.labelling_all)
         return seconds
 
 
@@ -98,8 +100,9 @@ def _with_inference(steps: dict[str, float], stages: dict[str, Stage], dev: int)
     gold = [sentence for step in range(32) for sentence in stage.sampler.draw(step).gold]
     length = sum(len(sentence.example.ids) for sentence in gold) / max(1, len(gold))
     sentence = steps[name] / _pieces(stage, range(32)) * length / 3  # Forward only.
-    labelled = len(stages["joint"].sampler.due(range(1))) if "joint" in stages else 0
-    return Costs(steps, sentence * dev, sentence * labelled)
+    sampler = stages.get("joint", stage).sampler
+    labelled, pool = len(sampler.due(range(1))), len(sampler.pool or ())
+    return Costs(steps, sentence * dev, sentence * labelled, sentence * pool)
 
 
 def _pieces(stage: Stage, steps: range) -> float:

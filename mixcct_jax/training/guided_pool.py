@@ -27,6 +27,7 @@ class GuidedPool:
         self._windows = list(tagged_windows(self._sentences, splitter, labels))
         self._labels, self._config = labels, config
         self._second_opinions: list[np.ndarray] = []
+        self._new_to_teacher = np.zeros(len(labels), bool)  # In a refit, types that only dev has.
 
     def __len__(self) -> int:
         return len(self._windows)
@@ -39,13 +40,16 @@ class GuidedPool:
         found = np.concatenate([p for _, p in teacher.probabilities(self._sentences)])
         words = np.zeros((len(found), len(self._labels)), np.float32)
         words[:, [self._labels.index(label) for label in teacher.labels]] = found
+        self._new_to_teacher = ~np.isin(self._labels, teacher.labels)
         ends = np.cumsum([len(tags) for _, tags in self._windows])
         self._second_opinions = np.split(words, ends[:-1])
 
     def targets(self, index: int, p: np.ndarray) -> np.ndarray:
         """A window's pseudo-labels, from the model's own probabilities [W, C]."""
         if self._second_opinions:
-            p = p + self._config.teacher_weight * (self._second_opinions[index] - p)
+            own = p * self._new_to_teacher
+            vote = own + (1 - own.sum(1, keepdims=True)) * self._second_opinions[index]
+            p = p + self._config.teacher_weight * (vote - p)
         _, weak = self._windows[index]
         matches = one_hot(weak, p.shape[1]) * (weak > 0)[:, None]  # No match says nothing.
         logits = np.log(np.maximum(p, 1e-30)) + self._config.dictionary_weight * matches

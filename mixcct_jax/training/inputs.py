@@ -141,7 +141,13 @@ def read_pool(
 
     held_out = [*splits["dev"], *splits["test"]]
     text = raw_text(data, gold, more)
-    pool = build_pool(text, held_out=held_out, dictionary=dictionary, folder=folder)
+    pool = build_pool(
+        text,
+        held_out=held_out,
+        dictionary=dictionary,
+        folder=folder,
+        warn_of_coverage=bool(data.dictionary),  # Train's own mentions are no fault of the user's.
+    )
     if config.method in NEED_MATCHES and not pool.matched:
         raise EmptyPoolError(
             f"The method {config.method} has nothing to mix, as the dictionary matches no raw "

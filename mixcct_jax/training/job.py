@@ -66,7 +66,8 @@ class Job:
     def run(self, digests: dict[str, str], started: float) -> None:
         """Starts or resumes. A time budget counts from `started`, on the monotonic clock."""
         config, workdir = self.config, self.workdir
-        if self._guided and config.plus.teacher != "none":
+        has_rounds = not self.refit or self.refit.schedule.rounds
+        if self._guided and config.plus.teacher != "none" and has_rounds:
             self._guided.consult(self._teacher(digests, started))
         if workdir.has_progress():
             schedule, costs = workdir.schedule(), estimate_costs(self.stages, len(self.gold.dev))
@@ -109,11 +110,16 @@ class Job:
             if not self.workdir.has_progress():
                 hosts.on_leader(lambda: self.workdir.begin(self.config, digests))
             hosts.on_leader(workdir.create)
-            with renaming_flag("--model.encoder", "--plus.teacher"):
+            with (
+                renaming_flag("--model.encoder", "--plus.teacher"),
+                renaming_flag("a lower --train.learning-rate", "another --plus.teacher"),
+            ):
+                encoder = Encoder(config.model, workdir.model)
+                overview.check_pieces(self.gold, encoder, config.model.encoder, "--plus.teacher")
                 Job(
                     config=config,
                     method=SUPERVISED,
-                    encoder=Encoder(config.model, workdir.model),
+                    encoder=encoder,
                     gold=dataclasses.replace(self.gold, test=[]),
                     workdir=workdir,
                     synthetic=self.synthetic,
@@ -148,7 +154,9 @@ class Job:
             return stages()
         if self.method.name == PLUS:
             near = nearest(self.pool, self.gold.train, self.config.plus.nearest)
-            log.info(f"Using the {len(near):,} pool sentences that are most like train.")
+            log.info(
+                f"Using {len(near):,} pool sentences: the nearest to train, and any weak ones."
+            )
             self._guided = GuidedPool(near, self.splitter, self.labels, self.config.plus)
             made = stages(self._guided)
             return made | {"joint": dataclasses.replace(made["joint"], teach=self._guided.targets)}

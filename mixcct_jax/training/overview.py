@@ -2,7 +2,7 @@
 
 from mixcct_jax.audit.findings import warn_or_refuse
 from mixcct_jax.audit.pieces import audit_pieces
-from mixcct_jax.config import Config
+from mixcct_jax.config import PLUS, Config
 from mixcct_jax.corpora.catalog import corpus_of
 from mixcct_jax.encoder import Encoder
 from mixcct_jax.messages import log
@@ -35,11 +35,15 @@ def describe_setup(config: Config, gold: Gold, encoder: Encoder) -> None:
     log.info(f"Labelled texts: {', '.join(sizes)}")
     more = f" and {len(gold.types) - 20} more" if len(gold.types) > 20 else ""
     log.info(f"Types: {', '.join(gold.types[:20])}{more}")
-    for finding in audit_pieces(gold.train[:2000], encoder.splitter, config.model.encoder):
-        warn_or_refuse(finding)
+    check_pieces(gold, encoder, config.model.encoder, "--model.encoder")
     earlier = find_model(config.model.encoder)
     if earlier and not data.language and (language := read_description(earlier)["language"]):
         log.warning(f"{earlier} was trained with --data.language {language}. Give it here too.")
+
+
+def check_pieces(gold: Gold, encoder: Encoder, name: str, flag: str) -> None:
+    for finding in audit_pieces(gold.train[:2000], encoder.splitter, name, flag):
+        warn_or_refuse(finding)
 
 
 def describe_pool(
@@ -72,7 +76,8 @@ def describe_plan(
         sampler = stages["joint"].sampler
         if sampler.pool is not None and len(sampler.due(range(1))):
             reach = min(1, schedule.joint_steps * sampler.batch_size / len(sampler.pool))
-            parts[-1] += f", whose pseudo-labels reach {reach:.0%} of the pool"
+            text = "near text" if config.method == PLUS else "pool"
+            parts[-1] += f", whose pseudo-labels reach {reach:.0%} of the {text}"
     log.info(f"Schedule: {', then '.join(parts)}")
     log.info(f"Estimated time: {duration(seconds)}, and some for compiling")
     if seconds > _LONG_RUN_SECONDS and not config.train.minutes:

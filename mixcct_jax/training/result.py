@@ -26,7 +26,7 @@ def describe_run(config: Config, workdir: Workdir) -> dict[str, Any]:
         "scoring": "exact spans, micro-averaged, by seqeval in strict IOB2 mode",
         "devices": devices.total(),
         "hardware": f"{processor() if devices.on_cpu() else devices.describe()}, {precision}",
-        "commit": workdir.description().get("commit"),  # The one that the run began on.
+        "commit": workdir.description().get("commit"),  # The one that this fit began on.
         "resumed_at": workdir.resumed_at(),
     }
 

@@ -20,7 +20,7 @@ def earlier_run(config: Config, digests: dict[str, str]) -> Workdir | None:
         return None
     path = Path(config.train.supervised_from).expanduser()
     earlier = Workdir(path.parent if path.name == "supervised" else path)
-    if earlier.search.exists():  # The refit's own stage has learned dev.
+    if earlier.has_begun() and earlier.settings()["train.refit"]:  # Its own stage has learned dev.
         earlier = Workdir(earlier.search)
     if not (earlier.supervised.is_dir() and earlier.has_begun()):
         raise InputError(

@@ -62,8 +62,13 @@ class Workdir:
         return (
             any(path.exists() for path in saved)
             or any(self.checkpoints.glob("[!.]*"))
-            or any(Workdir(member).has_progress() for member in self.rounds.glob("*/member-*"))
+            or any(
+                Workdir(member).any_fit_has_progress() for member in self.rounds.glob("*/member-*")
+            )
         )
+
+    def any_fit_has_progress(self) -> bool:
+        return any(fit.has_progress() for fit in self.fits())
 
     def fits(self) -> list["Workdir"]:
         """This run, and those inside it that come first."""
@@ -76,7 +81,7 @@ class Workdir:
                 f"{self.path} holds files of something else, which a run would overwrite: "
                 f"{', '.join(taken)}. Name another --workdir."
             )
-        if not any(fit.has_progress() for fit in self.fits()):
+        if not self.any_fit_has_progress():
             return
         # A file may move, so it is compared by its content.
         settings = {n: v for n, v in flatten(config).items() if n not in (*MAY_CHANGE, *DATA_FILES)}

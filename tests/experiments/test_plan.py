@@ -92,3 +92,9 @@ def test_an_axis_is_a_setting_with_a_list(axes):
 def test_runs_that_would_share_a_folder_are_refused():
     with pytest.raises(InputError, match=r"differ only in --model\.precision"):
         plan(Sweep.grid(LAPTOP, {"model.precision": ["float32", "bfloat16"]}).runs)
+
+
+def test_a_baseline_is_not_repeated_for_settings_of_the_recipe():
+    axes = {"method": ["mixcct", "mixcct-plus"], "plus.temperature": [0.5, 1]}
+    methods = [run.config.method for run in plan(Sweep.grid(LAPTOP, axes).runs)]
+    assert methods == ["mixcct", "mixcct-plus", "mixcct-plus"]

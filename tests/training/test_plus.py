@@ -7,12 +7,16 @@ import pytest
 
 from mixcct_jax import InputError, PlusConfig, Tagger, active_learning, train
 from mixcct_jax.batches.pack import Packer
+from mixcct_jax.config import encoder_name
 from mixcct_jax.encoder import Encoder
 from mixcct_jax.experiments.records import from_workdir
 from mixcct_jax.text.corrected_terms import corrected
 from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.nearness import nearest
+from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.training import inputs
 from mixcct_jax.training.guided_pool import GuidedPool
+from mixcct_jax.training.inputs import read_gold, read_pool
 from mixcct_jax.training.workdir import Workdir
 from mixcct_jax.validation import validate
 from tests import tiny
@@ -51,6 +55,28 @@ def test_near_sentences_have_gold_words_that_are_rare_in_the_pool():
     assert len(nearest(pool, pool, 99)) == 4
 
 
+def test_a_term_is_judged_even_if_a_longer_one_hid_it():
+    train = [tiny.sentence("a hard time in Oslo/B-LOC")]
+    kept = corrected(Dictionary({"hard time": "LOC", "time": "LOC"}), train)
+    assert kept.type_of_key == {"oslo": "LOC"}
+
+
+def test_nearness_does_not_depend_on_how_the_words_came():
+    same, other = (Sentence.from_words(words) for words in (["北京", "大学"], ["今天", "股票"]))
+    assert nearest([other, same], [same], 1) == [same]
+
+
+def test_weak_sentences_are_all_kept_and_no_absent_dictionary_is_blamed(toy, tmp_path, capsys):
+    (tmp_path / "weak.conll").write_text("zzz O\nqqq B-LOC\n")
+    weak = {"method": "mixcct-plus", "data.weak": tmp_path / "weak.conll", "data.dictionary": ()}
+    config = validate(toy.override(weak))
+    gold = read_gold(config.data, 0)
+    near = nearest(read_pool(config, gold, tmp_path / "both"), gold.train, 2)
+    assert len(near) == 3 and near[0].text == "zzz qqq"
+    read_pool(config.override({"data.unlabeled": ()}), gold, tmp_path / "alone")
+    assert "no text to label" not in capsys.readouterr().err
+
+
 def test_a_match_tips_only_a_doubtful_word_and_no_match_changes_nothing(toy):
     p = np.array([[0.6, 0.4, 0], [0.95, 0.05, 0], [0.4, 0.6, 0]], np.float32)
     texts = ["Lima/B-LOC Oslo/B-LOC today"]
@@ -78,6 +104,8 @@ def test_a_teachers_vote_reaches_its_word_whatever_the_windows_and_types(toy):
         is_lima = window.ids[window.starts] == tiny.VOCABULARY.index("Lima")
         found = pool.targets(index, np.eye(5)[np.zeros(len(is_lima), int)])
         np.testing.assert_allclose(found[:, 3], 0.75 * is_lima, atol=1e-6)
+        day = np.eye(5)[np.ones(len(is_lima), int)]  # A type that the teacher has never seen.
+        np.testing.assert_allclose(pool.targets(index, day), day, atol=1e-6)
 
 
 def test_both_sides_of_a_mix_are_near_text_with_sharp_labels(toy, trained, tmp_path, monkeypatch):
@@ -143,6 +171,18 @@ def test_each_round_of_the_loop_has_a_teacher_of_its_own(taught, tmp_path, monke
     assert not list(tmp_path.rglob("teacher"))
 
 
+def test_the_loop_corrects_the_dictionary_by_revealed_labels_alone(toy, tmp_path, monkeypatch):
+    sizes = []
+    monkeypatch.setattr(inputs, "corrected", lambda d, train: sizes.append(len(train)) or d)
+    active_learning(toy.override(tiny.LOOP | {"method": "mixcct-plus"}), tmp_path)
+    assert sizes == [16, 24]
+
+
+def test_a_saved_teacher_is_progress_of_the_loop(tmp_path):
+    (tmp_path / "rounds/0/member-0/teacher/checkpoints/5").mkdir(parents=True)
+    assert Workdir(tmp_path, "active").has_progress()
+
+
 def test_a_teacher_that_cannot_be_loaded_is_named_by_its_flag(taught, tmp_path):
     with pytest.raises(InputError, match=r"no config\.json.* with --plus\.teacher"):
         train(taught.override({"plus.teacher": tmp_path}), tmp_path / "run")
@@ -158,6 +198,8 @@ def test_a_teacher_that_cannot_be_loaded_is_named_by_its_flag(taught, tmp_path):
         ({"model.encoder": "auto"}, "none"),
         ({"train.minutes": 5}, "none"),
         ({"train.minutes": 5, "plus.teacher": "mine"}, "mine"),
+        ({"plus.teacher_weight": 0}, "none"),
+        ({"data.language": "de", "plus.teacher": "auto-small"}, encoder_name("auto-small", "de")),
     ],
 )
 def test_only_the_small_english_encoder_gets_a_teacher_unasked(toy, settings, teacher):

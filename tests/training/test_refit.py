@@ -1,4 +1,5 @@
 import itertools
+import shutil
 
 import pytest
 
@@ -13,6 +14,7 @@ from mixcct_jax.training.result import warn_if_no_gain
 from mixcct_jax.training.reuse import earlier_run
 from mixcct_jax.training.schedule import Schedule
 from mixcct_jax.training.workdir import Workdir
+from mixcct_jax.validation import validate
 
 
 def test_the_last_fit_has_devs_labels_and_the_searchs_calibration(toy, tmp_path, capsys):
@@ -64,3 +66,16 @@ def test_a_refit_needs_a_dev_set(toy, tmp_path):
 def test_a_gain_within_chance_is_called_none(capsys, f1, warned):
     warn_if_no_gain({"method": "mixcct", "dev": {"f1": f1}, "supervised": {"dev": {"f1": 0.7}}})
     assert ("did not help" in capsys.readouterr().err) == warned
+
+
+def test_a_budget_that_a_refit_could_not_keep_is_refused(toy, trained, tmp_path):
+    settings = {"train.refit": True, "train.minutes": 1, "train.supervised_from": trained}
+    with pytest.raises(InputError, match="Leave out one of the three"):
+        train(toy.override(settings), tmp_path)
+
+
+def test_the_search_folder_of_a_failed_start_does_not_hide_a_run(toy, trained, tmp_path):
+    shutil.copytree(trained, tmp_path / "run")
+    (tmp_path / "run/search").mkdir()
+    config = validate(toy.override({"train.supervised_from": tmp_path / "run"}))
+    assert earlier_run(config, data_digests(config)).path == tmp_path / "run"

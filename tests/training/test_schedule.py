@@ -60,3 +60,8 @@ def test_a_time_budget_is_filled_but_not_passed(full, seconds, expected):
     costs = Costs({"supervised": 1, "joint": 4}, dev=0, labelling=1)
     fitted = fit_schedule(full, seconds, lambda s: costs.remaining(s.plan(TrainConfig(), 99, 9)))
     assert fitted == expected
+
+
+def test_a_round_pays_for_labelling_the_pool_at_most_once():
+    costs = Costs({"joint": 0}, dev=0, labelling=1, labelling_all=30)
+    assert costs.remaining(Schedule(0, 2, 100).plan(TrainConfig(), 99, 9)) == 60
