@@ -1,4 +1,4 @@
-"""The runs behind docs/results.md: both papers on short schedules, the most telling runs first.
+"""Both papers on short schedules, the most telling runs first.
 
 mixcct sweep cpu_sweep --results results
 """

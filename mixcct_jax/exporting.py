@@ -22,7 +22,7 @@ from mixcct_jax.model.folder import (
 )
 from mixcct_jax.model.size import BertSize
 from mixcct_jax.model.weights import to_tensors
-from mixcct_jax.storage import new_folder, parsing, read_json, write_json
+from mixcct_jax.storage import new_folder, parsing, read_json, stamp, write_json
 from mixcct_jax.tagger import read_weights
 from mixcct_jax.text.words import WORD_PATTERN
 
@@ -94,13 +94,14 @@ def export(model: str | Path, target: str | Path) -> None:
 
 
 def _config(size: BertSize, described: dict[str, Any]) -> dict[str, Any]:
+    own = {name: described[name] for name in ("language", "max_length", "special", "calibration")}
     return size.as_config() | {
         "architectures": [f"{_CLASSES[size.model_type]}ForTokenClassification"],
         "id2label": dict(enumerate(described["labels"])),
         "label2id": {label: number for number, label in enumerate(described["labels"])},
         "pad_token_id": 1 if "roberta" in size.model_type else described["special"]["padding"],
         "tokenizer_class": "PreTrainedTokenizerFast",
-        "mixcct": {n: described[n] for n in ("language", "max_length", "special", "calibration")},
+        "mixcct": stamp("export", own),
     }
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from mixcct_jax.batches.pieces import Example, SpecialIds, Splitter
 from mixcct_jax.errors import InputError
 from mixcct_jax.model.tokenizer import read_tokenizer
-from mixcct_jax.storage import parsing, read_json
+from mixcct_jax.storage import check_version, parsing, read_json
 from mixcct_jax.tagging import Tagging
 from mixcct_jax.text.calibration import Calibration
 
@@ -27,12 +27,14 @@ class OnnxTagger(Tagging):
                 f"{folder} needs config.json and tokenizer.json from `mixcct export`, and "
                 "model.onnx. The manual's page on deployment shows how to convert it."
             )
+        with parsing(config_file):
+            own = check_version("export", config["mixcct"], config_file)
         try:
             import onnxruntime
         except ImportError:
             raise InputError('OnnxTagger needs an extra: pip install "mixcct-jax[onnx]".') from None
         with parsing(config_file):
-            own, names = config["mixcct"], config["id2label"]
+            names = config["id2label"]
             if type(length := own["max_length"]) is not int or length < 3:
                 raise ValueError("its max_length has no room for a word")
             self.splitter = Splitter(

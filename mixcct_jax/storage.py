@@ -11,7 +11,15 @@ from typing import Any
 
 from mixcct_jax.errors import InputError, cause
 
-FORMAT_VERSIONS = {"model": 1, "checkpoint": 1, "result": 1, "run": 1, "round": 1, "record": 1}
+FORMAT_VERSIONS = {
+    "model": 1,
+    "checkpoint": 1,
+    "result": 1,
+    "run": 1,
+    "round": 1,
+    "record": 1,
+    "export": 1,
+}
 
 _MAX_TEXT_BYTES = 100_000_000  # XLM-R's tokenizer.json has 17 MB at most.
 _WRITE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)

@@ -72,7 +72,7 @@ class Arm:
 
 @dataclass(frozen=True)
 class Experiment:
-    """Arms with one command, one encoder, and the same labelled data."""
+    """Arms with one command, one encoder and head, and the same labelled data."""
 
     arms: list[Arm]
 
@@ -92,7 +92,10 @@ class Experiment:
     def title(self) -> str:
         data = self.corpus or self.first.setting("data.train")
         encoder = self.first.setting("model.encoder").rstrip("/").rpartition("/")[2]
-        return f"{data} with {encoder}{', active learning' * (self.first.command == 'active')}"
+        head = " and a two-layer head" * (self.first.setting("model.head_layers") == 2)
+        return (
+            f"{data} with {encoder}{head}{', active learning' * (self.first.command == 'active')}"
+        )
 
     @property
     def has_papers_encoder(self) -> bool:
@@ -110,7 +113,7 @@ class Experiment:
 def experiments(records: Sequence[Record]) -> list[Experiment]:
     def key(record: Record) -> list[Any]:
         data = [record.digests.get(f"data.{part}") for part in ("train", "dev", "test")]
-        return [record.command, record.setting("model.encoder"), data]
+        return [record.command, *map(record.setting, ("model.encoder", "model.head_layers")), data]
 
     found = [Experiment(_arms(group)) for group in _grouped(records, key)]
     return sorted(

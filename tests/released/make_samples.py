@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 from unittest import mock
 
-from mixcct_jax import Tagger, active_learning, train
+from mixcct_jax import Tagger, active_learning, export, train
 from mixcct_jax.config import flatten
 from mixcct_jax.experiments.records import from_workdir, write_record
 from mixcct_jax.storage import read_json, write_json
@@ -50,8 +50,17 @@ def write_samples():
     write_record(from_workdir(Workdir(Path("finished"))), Path("record.json"))
     predictions = Tagger.load("finished", "float32").predict(TEXTS)
     Path("predictions.json").write_text(json.dumps(predictions, indent=2))
+    export("finished", "exported")
+    write_json(Path("export.json"), read_json(Path("exported/config.json"))["mixcct"])
     active_learning(config.override(tiny.LOOP), "active")
-    for pattern in ("encoder", "*/pool", "finished/checkpoints", "**/*.png", "**/.lock"):
+    for pattern in (
+        "encoder",
+        "exported",
+        "*/pool",
+        "finished/checkpoints",
+        "**/*.png",
+        "**/.lock",
+    ):
         for path in list(Path().glob(pattern)):
             shutil.rmtree(path) if path.is_dir() else path.unlink()
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from mixcct_jax import Config, InputError, Tagger, active_learning, export, train
+from mixcct_jax import Config, InputError, OnnxTagger, Tagger, active_learning, export, train
 from mixcct_jax.active.folders import RoundFolder
 from mixcct_jax.cli.main import main
 from mixcct_jax.experiments.records import read_records
@@ -42,6 +42,17 @@ def test_a_model_gives_its_predictions_and_exports(config):
     )
     export("finished", "exported")
     assert read("exported/config.json")["id2label"]["4"] == "I-PER"
+
+
+def test_an_export_has_the_released_settings_and_a_newer_one_is_named(config):
+    export("finished", "exported")
+    described = read("exported/config.json")
+    assert described["mixcct"] == read("export.json")
+    described["mixcct"]["format_version"] = 99
+    Path("exported/config.json").write_text(json.dumps(described))
+    Path("exported/model.onnx").touch()
+    with pytest.raises(InputError, match="export has format version 99"):
+        OnnxTagger("exported")
 
 
 def test_a_stopped_run_resumes_from_its_checkpoint(config):

@@ -128,6 +128,13 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as place:
         os.environ["MIXCCT_CACHE"] = place
         toy = tiny.write_task(Path(place))
-        for name, count in [("train", 50), ("active", 5), ("sweep", 5)]:
-            found = collections.Counter(survive(name, toy, Path(place), count))
+        plus = {"method": "mixcct-plus", "plus.teacher": toy.model.encoder, "train.refit": True}
+        for name, config, count in [
+            ("train", toy, 50),
+            ("train", toy.override(plus | {"plus.teacher_steps": 20}), 15),
+            ("active", toy, 5),
+            ("sweep", toy, 5),
+        ]:
+            folder = Path(tempfile.mkdtemp(dir=place))
+            found = collections.Counter(survive(name, config, folder, count))
             print(f"{name}: the same bits after {count} kills: {dict(found)}", flush=True)

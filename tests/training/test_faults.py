@@ -65,7 +65,7 @@ def unfinished(trained, tmp_path):
     return copy
 
 
-@pytest.mark.parametrize(("command", "count"), [("train", 3), ("active", 1)])
+@pytest.mark.parametrize(("command", "count"), [("train", 3), ("active", 1), ("sweep", 1)])
 def test_killed_commands_end_with_the_same_bits(toy, tmp_path, command, count):
     assert len(kills.survive(command, toy, tmp_path, count)) == count
 
