@@ -3,6 +3,8 @@
 mixcct sweep plus_sweep --results results
 """
 
+from typing import Any
+
 from mixcct_jax import Config, Sweep, load_config
 
 METHODS = {"method": ["supervised", "mixcct", "mixcct-plus"]}
@@ -38,8 +40,11 @@ def get_config() -> Sweep:
     laptop = on("laptop")
     sets = [on("ncbi-disease"), on("conll2003", 0.05), laptop, on("bc5cdr-disease")]
     plus = laptop.override({"method": "mixcct-plus"})
-    with_dev = {"train.refit": [True], "method": ["supervised", "mixcct-plus"]}
-    base_size = {
+    with_dev: dict[str, list[Any]] = {
+        "train.refit": [True],
+        "method": ["supervised", "mixcct-plus"],
+    }
+    base_size: dict[str, list[Any]] = {
         "data.fraction": [0.2, 1.0],
         "model.encoder": ["google-bert/bert-base-cased", "FacebookAI/roberta-base"],
     }

@@ -156,12 +156,16 @@ def write_task(folder):
     )
 
 
+def _values(setting):
+    return () if setting is True else setting if isinstance(setting, tuple) else (setting,)
+
+
 def flags(config):
     changed = flatten(config).items() - flatten(Config()).items()
     return [
         word
         for name, value in sorted(changed)
-        for word in (flag(name), *map(str, value if isinstance(value, tuple) else [value]))
+        for word in (flag(name), *map(str, _values(value)))
     ]
 
 
