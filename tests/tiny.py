@@ -163,9 +163,7 @@ def _values(setting):
 def flags(config):
     changed = flatten(config).items() - flatten(Config()).items()
     return [
-        word
-        for name, value in sorted(changed)
-        for word in (flag(name), *map(str, _values(value)))
+        word for name, value in sorted(changed) for word in (flag(name), *map(str, _values(value)))
     ]
 
 
