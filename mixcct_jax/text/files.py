@@ -164,8 +164,6 @@ def _bounded_lines(text: IO[str], file: Path) -> Iterator[str]:
 def _explaining_failures(file: Path) -> Iterator[None]:
     try:
         yield
-    except GeneratorExit:  # At Python's exit, the modules named below may be gone.
-        raise
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{file} is not a whole gzip file ({error}). Copy it again.") from None
     except OSError as error:
