@@ -42,7 +42,9 @@ def plot_states(workdir: Workdir, title: str, path: Path) -> None:
         points = tsne.fit_transform(word_states(tagger, test, shown))
         for kind, colour in _COLOURS.items():
             axes.scatter(*points[gold[shown] == kind].T, s=5, color=colour, label=kind)
-        axes.scatter(*points[lost[shown]].T, 24, "k", "x", linewidths=0.6, label="entity, tagged O")
+        axes.scatter(
+            *points[lost[shown]].T, 24, "k", marker="x", linewidths=0.6, label="entity, tagged O"
+        )
         count = f"{lost.sum():,} of {np.sum(gold != 'O'):,} entity words tagged O"
         axes.set(title=f"{name}: {count}", xticks=[], yticks=[])
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)

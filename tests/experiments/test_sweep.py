@@ -103,7 +103,9 @@ def test_the_report_of_work_folders_has_the_tsne(swept, capsys, tmp_path):
     folders = [str(swept[0] / name) for name in ("runs", "results")]
     assert main(["report", *folders, "--figures", str(tmp_path)]) == 0
     page = capsys.readouterr().out
-    assert "| `supervised` | 25 | 1 |" in page and "| `mixcct` | 25 + 36 | 1 |" in page
+    rows = [line.split(" | ") for line in page.splitlines() if line.startswith("| 100%")]
+    found = [(method, steps, seeds) for _, method, steps, _minutes, seeds, *_ in rows]
+    assert found == [("`supervised`", "25", "1"), ("`mixcct`", "25 + 36", "1")]
     [figure] = tmp_path.iterdir()
     assert figure.name in page and figure.read_bytes().startswith(b"\x89PNG")
 
