@@ -316,6 +316,7 @@ def test_a_damaged_onnx_export_of_torch_is_named(folder, file):
     pytest.importorskip("onnxruntime")
     write_full_tokenizer(folder)
     own = {
+        "format_version": 1,
         "special": {"start": 2, "end": 3, "unknown": 1, "padding": 0},
         "language": None,
         "calibration": [1, 0],
