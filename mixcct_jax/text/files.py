@@ -9,7 +9,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
@@ -96,30 +96,43 @@ def place(file: Path, line: int | None = None) -> str:
 @contextmanager
 def open_bytes(file: Path) -> Iterator[io.BufferedReader]:
     """The content of a file or of standard input, unpacked if it is gzip."""
-    with _explaining_failures(file), ExitStack() as stack:
-        raw: Any = sys.stdin.buffer if file == STDIN else stack.enter_context(file.open("rb"))
-        stream = io.BufferedReader(raw)
-        stack.callback(lambda: stream.closed or stream.detach())
-        if stream.peek(2).startswith(b"\x1f\x8b"):
-            packed: IO[bytes] = stream
-            if not stream.seekable():
-                packed = stack.enter_context(tempfile.TemporaryFile())
-                shutil.copyfileobj(stream, packed)
-                packed.seek(0)
-            _check_gzip(packed, file)
-            unpacked: Any = gzip.open(packed)  # noqa: SIM115
-            yield io.BufferedReader(unpacked)
-        else:
+    # No ExitStack: it fails if the reader is still open when Python exits.
+    with _explaining_failures(file), _open(file) as stream:
+        if not stream.peek(2).startswith(b"\x1f\x8b"):
             yield stream
+        elif stream.seekable():
+            yield _unpack(stream, file)
+        else:
+            with tempfile.TemporaryFile() as copy:
+                shutil.copyfileobj(stream, copy)
+                copy.seek(0)
+                yield _unpack(copy, file)
 
 
-def _check_gzip(packed: IO[bytes], file: Path) -> None:
+@contextmanager
+def _open(file: Path) -> Iterator[io.BufferedReader]:
+    if file != STDIN:
+        with file.open("rb") as stream:
+            yield stream
+        return
+    raw: Any = sys.stdin.buffer
+    stream = io.BufferedReader(raw)
+    try:
+        yield stream
+    finally:
+        if not stream.closed:
+            stream.detach()  # Or it would close standard input.
+
+
+def _unpack(packed: IO[bytes], file: Path) -> io.BufferedReader:
     """Unpacking is far quicker than reading, so a pass of its own refuses a file at once."""
     start = packed.tell()
     with gzip.open(packed) as content:
         while content.read(2**20):
             limits.check_unpacked(content.tell(), packed.tell(), place(file), "unpack it first")
     packed.seek(start)
+    unpacked: Any = gzip.open(packed)  # noqa: SIM115
+    return io.BufferedReader(unpacked)
 
 
 def decode_lines(stream: io.BufferedReader, file: Path, encoding: str) -> Iterator[tuple[int, str]]:
@@ -164,6 +177,8 @@ def _bounded_lines(text: IO[str], file: Path) -> Iterator[str]:
 def _explaining_failures(file: Path) -> Iterator[None]:
     try:
         yield
+    except GeneratorExit:  # At Python's exit, the modules named below may be gone.
+        raise
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{file} is not a whole gzip file ({error}). Copy it again.") from None
     except OSError as error:

@@ -226,3 +226,17 @@ def test_overlaps_and_cut_words_are_counted(save, capsys):
 def test_faulty_records_get_a_place_and_a_cause(save, line, message):
     with pytest.raises(InputError, match=f"a.jsonl, line 2: .*{message}"):
         read_labelled(save("a.jsonl", jsonl({"text": "", "entities": []}) + line))
+
+
+def test_a_file_left_half_read_is_closed_quietly_at_exit(python, tmp_path):
+    (tmp_path / "raw.txt").write_text("One.\nTwo.\n")
+    script = """
+import os, sys
+from mixcct_jax.reading import Reading
+from mixcct_jax.text.read import read_text
+sys.kept = list(sys.modules.values())
+os.kept = read_text(sys.argv[1], Reading())  # It outlives our modules' globals.
+print(next(os.kept).text)
+"""
+    done = python("-c", script, tmp_path / "raw.txt")
+    assert (done.stdout, done.stderr) == ("One.\n", "")
