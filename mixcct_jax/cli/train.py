@@ -1,6 +1,7 @@
 """`mixcct train`: read the settings, train, and print the result."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import mixcct_jax
@@ -20,6 +21,7 @@ def run(arguments: Sequence[str]) -> None:
 
     if hosts.index() == 0:
         print_result(result)
+        print_better_teacher(result, workdir)
         print_published(config)
         show_next_steps(workdir)
 
@@ -52,6 +54,17 @@ def print_result(result: dict[str, Any]) -> None:
             f"It did so on {result['dev']['entities']:,} entities, so its own score is optimistic."
         )
     print(f"Scores: {result['scoring']}.")
+
+
+def print_better_teacher(result: dict[str, Any], workdir: Path) -> None:
+    from mixcct_jax.training.workdir import Workdir  # Late, as above.
+
+    own, taught = result["dev"], (result.get("teacher") or {}).get("dev")
+    if own and taught and taught["f1"] > own["f1"] and (path := Workdir(workdir).teacher).exists():
+        print(
+            f"The teacher scores {_f1(taught)} on dev, above this model's {_f1(own)}. "
+            f"If its speed will do, tag with {path} instead."
+        )
 
 
 def print_published(config: Config) -> None:

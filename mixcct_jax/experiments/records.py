@@ -37,6 +37,7 @@ class Record:
     rounds: list[dict[str, Any]] | None  # Of a labelling loop.
     test_blocks: list[list[int]] | None  # What the bootstrap resamples.
     calibration_error: float | None = None  # On test.
+    teacher_dev: Scores | None = None
     workdir: Workdir | None = None  # Not stored.
 
     def setting(self, name: str) -> Any:
@@ -65,6 +66,7 @@ def from_workdir(workdir: Workdir) -> Record:
         rounds=[each | _overall(each) for each in result.get("rounds", ())] or None,
         test_blocks=blocks,
         calibration_error=result.get("calibration_error"),
+        teacher_dev=_micro(result["teacher"]["dev"]) if result.get("teacher") else None,
         workdir=workdir,
     )
 
@@ -76,10 +78,11 @@ def _step_seconds(workdir: Workdir) -> float:
 
 
 def _overall(scored: dict[str, Any]) -> dict[str, Any]:
-    return {
-        part: scored[part] and {n: round(scored[part][n], 6) for n in ("precision", "recall", "f1")}
-        for part in ("dev", "test")
-    }
+    return {part: _micro(scored[part]) for part in ("dev", "test")}
+
+
+def _micro(scores: dict[str, Any] | None) -> Scores | None:
+    return {n: round(scores[n], 6) for n in ("precision", "recall", "f1")} if scores else None
 
 
 def write_record(record: Record, path: Path) -> None:

@@ -67,7 +67,7 @@ def code(text: str) -> str:
 
 def _train_row(experiment: Experiment, arm: Arm) -> dict[str, str]:
     runs, method = arm.runs.values(), arm.setting("method")
-    tests = [run.test for run in runs]
+    tests, teachers = [run.test for run in runs], [run.teacher_dev for run in runs]
     row = {
         "labels": f"{100 * arm.setting('data.fraction'):g}% ({arm.first.sentences:,})",
         "method": code(arm.name),
@@ -75,6 +75,7 @@ def _train_row(experiment: Experiment, arm: Arm) -> dict[str, str]:
         "minutes": f"{statistics.fmean(run.step_seconds for run in runs) / 60:.0f}",
         "seeds": str(len(runs)),
         "dev F1": _spread([run.dev for run in runs]),
+        "its teacher's": _spread(teachers) if all(teachers) else "",
         "test P": _spread(tests, "precision"),
         "test R": _spread(tests, "recall"),
         "test F1": _spread(tests),

@@ -43,7 +43,7 @@ def make_result(config: Config, workdir: Workdir, test: Sequence[Sentence]) -> d
         earlier = predicted if start == best else on_test(workdir.supervised)
         start_test = score(test, earlier) if test else None
         supervised = {"dev": start["dev"], "test": start_test}
-    search = Workdir(workdir.search).result()
+    search, teacher = (Workdir(path).result() for path in (workdir.search, workdir.teacher))
     return {
         "dev": best["dev"],
         "test": score(test, predicted) if test else None,
@@ -51,6 +51,7 @@ def make_result(config: Config, workdir: Workdir, test: Sequence[Sentence]) -> d
         "best": {name: best[name] for name in ("stage", "round", "step")},
         "supervised": supervised,
         "search": search and {part: search[part] for part in ("dev", "test")},
+        "teacher": teacher and {"dev": teacher["dev"]},
         **describe_run(config, workdir),
     }
 

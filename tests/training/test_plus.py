@@ -7,6 +7,7 @@ import pytest
 
 from mixcct_jax import InputError, PlusConfig, Tagger, active_learning, train
 from mixcct_jax.batches.pack import Packer
+from mixcct_jax.cli.train import print_better_teacher
 from mixcct_jax.config import encoder_name
 from mixcct_jax.encoder import Encoder
 from mixcct_jax.experiments.records import from_workdir
@@ -136,6 +137,10 @@ def test_a_teacher_is_trained_once_and_changes_what_is_learned(taught, tmp_path,
     assert teacher.metrics()[-1]["step"] == 10 and teacher.result()["test"] is None
     assert [fit.path for fit in whole.fits()] == [whole.path, whole.teacher]
     assert from_workdir(whole).settings["plus.teacher_steps"] == 10
+    assert whole.result()["teacher"] == {"dev": teacher.result()["dev"]}
+    assert from_workdir(whole).teacher_dev["f1"] == pytest.approx(
+        teacher.result()["dev"]["f1"], abs=1e-6
+    )
     train(taught.override({"plus.teacher": "none"}), alone.path)
     assert alone.metrics()[-1]["weak"] != whole.metrics()[-1]["weak"]
 
@@ -149,6 +154,27 @@ def test_a_teacher_is_trained_once_and_changes_what_is_learned(taught, tmp_path,
     train(taught, broken.path)
     assert (broken.teacher / "metrics.jsonl").read_bytes() == written
     assert_same_run(broken.path, whole.path)
+
+
+@pytest.mark.parametrize(
+    ("teacher", "is_kept", "is_named"),
+    [
+        ({"dev": {"f1": 0.91}}, True, True),
+        ({"dev": {"f1": 0.91}}, False, False),
+        ({"dev": {"f1": 0.88}}, True, False),
+        ({"dev": None}, True, False),
+        (None, False, False),
+    ],
+)
+def test_a_teacher_that_beats_its_model_is_named(tmp_path, capsys, teacher, is_kept, is_named):
+    if is_kept:
+        (tmp_path / "teacher").mkdir()
+    print_better_teacher({"dev": {"f1": 0.88}, "teacher": teacher}, tmp_path)
+    advice = (
+        "The teacher scores 91.0 on dev, above this model's 88.0. "
+        f"If its speed will do, tag with {tmp_path / 'teacher'} instead.\n"
+    )
+    assert capsys.readouterr().out == advice * is_named
 
 
 def test_a_refit_consults_the_teacher_of_its_search(taught, tmp_path):
