@@ -21,7 +21,7 @@ Policy = Literal["random", "lc", "nte", "qbc"]
 
 # For English, and for any other language.
 _DEFAULT_ENCODERS = {
-    "auto": ("google-bert/bert-base-cased", "google-bert/bert-base-multilingual-cased"),
+    "auto": ("FacebookAI/roberta-base", "google-bert/bert-base-multilingual-cased"),
     "auto-small": (
         "sentence-transformers/all-MiniLM-L12-v2",
         "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",

@@ -50,7 +50,7 @@ def test_the_language_chooses_the_default_encoder():
     def encoder(**settings):
         return validate(Config().override({"data.train": "x", **settings})).model.encoder
 
-    assert encoder() == encoder(**{"data.language": "en-GB"}) == "google-bert/bert-base-cased"
+    assert encoder() == encoder(**{"data.language": "en-GB"}) == "FacebookAI/roberta-base"
     assert "multilingual" in encoder(**{"data.language": "de"})
     assert encoder(**{"data.language": "de", "model.encoder": "mine"}) == "mine"
     with pytest.raises(InputError, match="must be a code"):
