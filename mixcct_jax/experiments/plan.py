@@ -1,4 +1,4 @@
-"""Puts a sweep's runs in order, names them, and finds those that share a supervised stage."""
+"""Puts a sweep's runs in order, names them, and finds those that share a stage or a teacher."""
 
 import dataclasses
 import json
@@ -8,6 +8,7 @@ from typing import NamedTuple
 from mixcct_jax.config import JOINT_ONLY, MAY_CHANGE, PLUS, Config, flag, flatten, settings_hash
 from mixcct_jax.errors import InputError
 from mixcct_jax.grid import Command, Run
+from mixcct_jax.training.teacher import teacher_config
 from mixcct_jax.validation import validate
 
 WITH_SUPERVISED_STAGE = ("supervised", "self-training", "mixcct", PLUS)
@@ -45,6 +46,13 @@ def run_name(command: Command, config: Config) -> str:
         what = f"active-{config.active.policy}"
     mixing = f"-{config.seqmix.variant}" * (config.seqmix.variant != "none")
     return f"{config.name}-{what}{mixing}-seed{config.seed}-{settings_hash(config)}"
+
+
+def shared_teacher(run: Planned) -> str | None:
+    """Equal for runs whose teachers would be the same, and None for one that can share none."""
+    if run.config.method != PLUS or run.config.plus.teacher == "none":
+        return None
+    return _shared_stage(run.command, teacher_config(run.config))
 
 
 def _checked(number: int, command: Command, config: Config) -> Config:

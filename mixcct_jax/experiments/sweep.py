@@ -12,11 +12,11 @@ from pathlib import Path
 import mixcct_jax
 from mixcct_jax.config import Config, flag
 from mixcct_jax.errors import InputError
-from mixcct_jax.experiments.plan import Planned
+from mixcct_jax.experiments.plan import Planned, shared_teacher
 from mixcct_jax.experiments.records import from_workdir, write_record
 from mixcct_jax.messages import log, say
 from mixcct_jax.stopping import unwind_on_signals
-from mixcct_jax.storage import read_json
+from mixcct_jax.storage import atomically, read_json
 from mixcct_jax.training.inputs import data_digests
 from mixcct_jax.training.workdir import Workdir
 
@@ -44,7 +44,7 @@ class Runner:
                     "Delete its work folder and record, or name new folders."
                 )
                 failed.append(run)
-            elif finished or self._train(run, self._reusing(run, runs)):
+            elif finished or self._train(run, runs):
                 self._wrap_up(run)
             else:
                 failed.append(run)
@@ -78,7 +78,31 @@ class Runner:
                     return run.config.override({name: str(other.path)})
         return run.config
 
-    def _train(self, run: Planned, config: Config) -> bool:
+    def _copy_teacher(self, run: Planned, config: Config, runs: Sequence[Planned]) -> None:
+        """Gives a run that has yet to start the teacher that another has finished, if any has."""
+        own, key = self._workdir(run), shared_teacher(run)
+        teachers = (self._teacher(each) for each in runs if key and shared_teacher(each) == key)
+        teacher = next((each for each in teachers if each.result()), None)
+        if teacher is None or own.path.exists():
+            return
+        try:
+            digests = data_digests(config)
+        except InputError:  # The run itself will say so.
+            return
+        if not teacher.changes({}, {n: digests.get(n) for n in ("data.train", "data.dev")}):
+            target = self._teacher(run).path
+            target.parent.mkdir(parents=True)
+            own.begin(config, digests)
+            with atomically(target) as partial:
+                shutil.copytree(teacher.path, partial)
+
+    def _teacher(self, run: Planned) -> Workdir:
+        own = self._workdir(run)
+        return Workdir((Workdir(own.search) if run.config.train.refit else own).teacher)
+
+    def _train(self, run: Planned, runs: Sequence[Planned]) -> bool:
+        config = self._reusing(run, runs)
+        self._copy_teacher(run, config, runs)
         process = multiprocessing.get_context("spawn").Process(
             target=_work, args=(run.command, config, self._workdir(run).path)
         )

@@ -4,10 +4,10 @@ import shutil
 import numpy as np
 import pytest
 
-from mixcct_jax import Sweep, Tagger
+from mixcct_jax import Sweep, Tagger, train
 from mixcct_jax.cli.main import main
 from mixcct_jax.config import flatten
-from mixcct_jax.experiments.plan import plan
+from mixcct_jax.experiments.plan import plan, shared_teacher
 from mixcct_jax.experiments.records import read_records
 from mixcct_jax.experiments.sweep import Runner
 from mixcct_jax.experiments.tsne import word_states
@@ -15,6 +15,7 @@ from mixcct_jax.model.network import Head
 from mixcct_jax.tagger import read_weights
 from mixcct_jax.text.read import read_labelled
 from mixcct_jax.training.checkpoints import Checkpoints
+from mixcct_jax.training.workdir import Workdir
 
 SWEEP = """
 from mixcct_jax import Config, Sweep
@@ -79,6 +80,38 @@ def test_the_shared_stage_is_trained_once_and_changes_nothing(swept, trained):
     assert done.stderr.count("Supervised, step 25 of") == 1
     np.testing.assert_equal(read_weights(run), read_weights(trained / "model"))
     assert not (run.parent / "checkpoints").exists()
+
+
+def test_a_teacher_is_trained_once_and_changes_nothing(toy, tmp_path, capfd, monkeypatch):
+    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")  # Round as this process does.
+    plus = {"method": "mixcct-plus", "plus.teacher": toy.model.encoder, "plus.teacher_steps": 10}
+    taught = toy.override(plus | {"train.rounds": 1})
+    others = [{"plus.temperature": 1}, {}, {"train.refit": True}]
+    runs = plan(Sweep.grid([taught.override(other) for other in others]).runs)
+    assert Runner(tmp_path / "runs").run_all(runs) == []
+    assert capfd.readouterr().err.count("first, as a teacher") == 1
+    train(taught, tmp_path / "alone")
+    both = tmp_path / "runs" / runs[1].name, tmp_path / "alone"
+    np.testing.assert_equal(*(read_weights(run / "model") for run in both))
+    np.testing.assert_equal(*(Workdir(run).metrics()[-1]["loss"] for run in both))
+
+
+@pytest.mark.parametrize(
+    ("other", "is_shared"),
+    [
+        ({"plus.nearest": 9, "data.dictionary": (), "train.learning_rate": 0.1}, True),
+        ({"seed": 1}, False),
+        ({"data.fraction": 0.5}, False),
+        ({"plus.teacher_steps": 11}, False),
+        ({"plus.teacher": "another"}, False),
+        ({"train.minutes": 5}, False),
+        ({"method": "mixcct"}, False),
+    ],
+)
+def test_only_equal_teachers_are_shared(toy, other, is_shared):
+    taught = toy.override({"method": "mixcct-plus", "plus.teacher": toy.model.encoder})
+    first, second = map(shared_teacher, plan(Sweep.grid([taught, taught.override(other)]).runs))
+    assert first and (first == second) == is_shared
 
 
 def test_a_run_with_a_record_is_finished_wherever_its_folder_is(swept, capsys, tmp_path):
