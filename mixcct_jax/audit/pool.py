@@ -1,10 +1,11 @@
 """Figures and findings about the raw text."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
 from mixcct_jax.audit.findings import Finding
+from mixcct_jax.audit.topic import audit_topic
 from mixcct_jax.text.coverage import Coverage
 from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.overlap import HeldOut
@@ -16,17 +17,20 @@ LIMIT = 50_000  # Sentences that are looked at, so that a large pool takes secon
 
 class PoolAudit:
     def __init__(
-        self, text: Iterable[Sentence], held_out: Sequence[Sentence], terms: Dictionary | None
+        self, text: Iterable[Sentence], splits: dict[str, list[Sentence]], terms: Dictionary | None
     ) -> None:
-        scored, self._count = HeldOut(held_out), 0
+        scored, self._splits = HeldOut([*splits["dev"], *splits["test"]]), splits
         self._coverage = None if terms is None else Coverage(terms)
+        self._usable: list[str] = []
         self._overlapping: list[str] = []
         for sentence in islice((s for s in text if s.offsets), LIMIT):
-            self._count += 1
             if (words := content_words(sentence.text)) and scored.overlaps(words):
                 self._overlapping.append(sentence.text)
+            else:
+                self._usable.append(sentence.text)
             if self._coverage and sentence.trust != "weak":
                 self._coverage.label(sentence)
+        self._count = len(self._usable) + len(self._overlapping)
 
     def figures(self) -> dict[str, Any]:
         coverage = self._coverage
@@ -37,7 +41,7 @@ class PoolAudit:
         }
 
     def findings(self) -> Iterator[Finding]:
-        if self._count == len(self._overlapping):
+        if not self._usable:
             message = "The raw text has no usable sentence."
             yield Finding("empty-pool", "error", message, "Name other text with --data.unlabeled.")
         if self._overlapping:
@@ -48,5 +52,6 @@ class PoolAudit:
                 "Training leaves them out. For a strict score, remove their whole documents.",
                 self._overlapping,
             )
+        yield from audit_topic(self._usable, self._splits["train"], self._splits["dev"])
         if fault := self._coverage and self._coverage.fault():
             yield Finding("dictionary-coverage", "warning", *fault)

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -78,6 +79,10 @@ class Pool:
             for text, trust, starts, ends, *spans in rows:
                 offsets = tuple(zip(starts, ends, strict=True))
                 yield Sentence(text, offsets, tuple(map(Entity, *spans)), trust=trust)
+
+    def some_texts(self, count: int) -> list[str]:
+        """At most so many, at even distances, so that each file has its share."""
+        return self._table[:: math.ceil(len(self) / count)]["text"]
 
     def summary(self) -> str:
         counts = self._counts

@@ -34,8 +34,7 @@ def check(config: Config) -> dict[str, Any]:
     findings += [Finding("dictionary-entries", "note", n, advice) for n in notes.lines().values()]
     audits: dict[str, PoolAudit | TermAudit] = {}
     if data.unlabeled or data.weak:
-        held_out = [*splits["dev"], *splits["test"]]
-        audits["pool"] = PoolAudit(raw_text(data, gold), held_out, dictionary)
+        audits["pool"] = PoolAudit(raw_text(data, gold), splits, dictionary)
     elif dictionary is not None:
         message = "The dictionary has no text to label, so training will not use it."
         findings.append(Finding("no-raw-text", "warning", message, "Add --data.unlabeled."))

@@ -9,6 +9,7 @@ from mixcct_jax.audit.files import audit_file
 from mixcct_jax.audit.findings import Finding, warn_or_refuse
 from mixcct_jax.audit.labels import audit_labels
 from mixcct_jax.audit.terms import TermAudit
+from mixcct_jax.audit.topic import audit_topic
 from mixcct_jax.config import PLUS, Config, DataConfig
 from mixcct_jax.corpora.catalog import locate, resolve
 from mixcct_jax.errors import EmptyPoolError, InputError
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
     from mixcct_jax.text.pool import Pool
 
 Report = Callable[[Finding], None]
+_TOPIC_SAMPLE = 5000  # Raw sentences.
 
 
 @dataclass(frozen=True)
@@ -153,6 +155,8 @@ def read_pool(
             f"The method {config.method} has nothing to mix, as the dictionary matches no raw "
             "text. Name another --data.dictionary, or use --method mixcct."
         )
+    for finding in audit_topic(pool.some_texts(_TOPIC_SAMPLE), gold.train, splits["dev"]):
+        warn_or_refuse(finding)
     return pool
 
 

@@ -4,7 +4,10 @@ from pathlib import Path
 import pytest
 
 from mixcct_jax import check, train
+from mixcct_jax.audit.topic import audit_topic
 from mixcct_jax.cli.main import main
+from mixcct_jax.training import inputs
+from mixcct_jax.validation import validate
 from tests import tiny
 
 
@@ -47,6 +50,7 @@ def test_sound_data_gets_figures_and_no_warning(toy):
 
 
 SHARED = "we met Ada/B-PER near Oslo/B-LOC"
+FAR = "".join(f"rain fell on day {number}\n" for number in range(200))
 NEW_NAMES = [f"Town{letter}" for letter in "abcdefghij"]
 
 
@@ -64,6 +68,7 @@ NEW_NAMES = [f"Town{letter}" for letter in "abcdefghij"]
             {"unlabeled": "We met Ada near Oslo.\nLima"},
             "1 of 2",
         ),
+        ("off-topic", {}, {"unlabeled": FAR}, "make up 0.0% of it"),
         ("long-sentences", {"train": ["and " * 70]}, {}, "more than 64 pieces: 1"),
         ("many-pieces", {"train": ["Donaudampfschifffahrt " * 2] * 20}, {}, "--data.language"),
         ("dictionary-coverage", {}, {"dictionary": "Paris\tLOC"}, "matches nothing"),
@@ -83,6 +88,33 @@ def test_each_fault_is_found_only_where_it_is(audit, kind, add, replace, said):
     finding = audit(add, replace)[kind]
     assert said in " ".join([finding["message"], finding["advice"], *finding["examples"]])
     assert finding["advice"]
+
+
+@pytest.mark.parametrize(
+    ("raw", "dev", "is_off_topic"),
+    [
+        (["Japan"] * 24 + ["of"] * 976, 20, True),
+        (["Japan"] * 25 + ["of"] * 975, 20, False),
+        (["of"] * 1000, 19, False),
+        (["of"] * 199, 20, False),
+        ([], 20, False),
+        (["of"] * 1000, 0, False),
+    ],
+)
+def test_a_topic_is_judged_by_entity_words_and_only_on_enough_of_them(raw, dev, is_off_topic):
+    train = [tiny.sentence("Bank/B-ORG of/I-ORG Japan/I-ORG , as of today")]
+    a_tenth = tiny.sentence("the BANK said that it would open on a Monday")
+    assert bool(list(audit_topic(raw, train, [a_tenth] * dev))) == is_off_topic
+
+
+@pytest.mark.parametrize("keeps_its_own", [False, True])
+def test_training_judges_the_topic_by_all_files(toy, tmp_path, capsys, monkeypatch, keeps_its_own):
+    monkeypatch.setattr(inputs, "_TOPIC_SAMPLE", 150)
+    (tmp_path / "far.txt").write_text(FAR)
+    files = (tmp_path / "far.txt", *toy.data.unlabeled * keeps_its_own)
+    config = validate(toy.override({"data.unlabeled": files}))
+    inputs.read_pool(config, inputs.read_gold(config.data, 0), tmp_path / "pool")
+    assert ("on another topic" in capsys.readouterr().err) != keeps_its_own
 
 
 def test_an_outside_list_is_no_leak(audit):
