@@ -41,6 +41,7 @@ class Parallel:
             donate_argnums=(0,) if updates else (),
             devices=None if updates else jax.local_devices(),
         )
+        self._updates = updates
         self._compiled: dict[tuple[tuple[int, ...], ...], Callable[..., Any]] = {}
         self.compile_seconds = 0.0
 
@@ -53,6 +54,9 @@ class Parallel:
             program = self.mapped.lower(common, stacked, settings).compile()
             # Calling the program is quicker, but only pmap's own call joins the hosts' arrays.
             self._compiled[shape] = program if hosts.count() == 1 else self.mapped
+            if self._updates:
+                # Only host 0 caches programs, and CPU devices wait just 30 s for the others.
+                hosts.everyones(None)
             self.compile_seconds += time.perf_counter() - start
         return self._compiled[shape](common, stacked, settings)
 

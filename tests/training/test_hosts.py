@@ -55,6 +55,19 @@ def signal_and_read(*arguments):
 run.read_gold = signal_and_read
 program()
 """
+HOST_1_COMPILES_LONGER = """
+import time
+from jax.stages import Lowered
+from mixcct_jax.cli.main import program
+from mixcct_jax.model import hosts
+compile_ = Lowered.compile
+def compile_slowly_once(self):
+    Lowered.compile = compile_
+    time.sleep(35 * hosts.index())
+    return compile_(self)
+Lowered.compile = compile_slowly_once
+program()
+"""
 
 
 @pytest.fixture
@@ -109,6 +122,13 @@ def test_two_hosts_that_are_stopped_and_resume_train_as_one_does(
         assert (a["step"], a["loss"]) == (b["step"], pytest.approx(b["loss"], rel=1e-3))
     last = [Checkpoints(folder / "checkpoints").restore().params for folder in (two, one)]
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-3), *last)
+
+
+def test_a_host_that_compiles_longer_is_waited_for(toy, on_two_hosts, tmp_path):
+    config = toy.override({"method": "supervised", "train.pretrain_steps": 2, "train.shapes": 1})
+    program = ("-c", HOST_1_COMPILES_LONGER)
+    for host in on_two_hosts(config, lambda _: ["--workdir", tmp_path], program, devices=2):
+        assert host.returncode == 0, host.stderr
 
 
 @pytest.mark.parametrize("index", [0, 1])
