@@ -93,9 +93,8 @@ class Experiment:
         data = self.corpus or self.first.setting("data.train")
         encoder = self.first.setting("model.encoder").rstrip("/").rpartition("/")[2]
         head = " and a two-layer head" * (self.first.setting("model.head_layers") == 2)
-        return (
-            f"{data} with {encoder}{head}{', active learning' * (self.first.command == 'active')}"
-        )
+        kind = ", active learning" * (self.first.command == "active")
+        return f"{data} with {encoder}{head}{kind}{', without test' * (not self.first.test)}"
 
     @property
     def has_papers_encoder(self) -> bool:

@@ -32,13 +32,15 @@ def notes(experiment: Experiment) -> str:
     runs = [run for arm in experiment.arms for run in arm.runs.values()]
 
     def values(name: str) -> str:
-        used = [run.setting(name) for run in runs]
+        used = [value for run in runs if (value := run.setting(name)) is not None]
         flat = {x for value in used for x in (value if isinstance(value, list) else [value])}
         return " or ".join(code(f"{x:g}" if isinstance(x, float) else str(x)) for x in sorted(flat))
 
     said = [
         f"Encoder {values('model.encoder')}, rate {values('train.learning_rate')}, "
         f"batch {values('train.batch_size')}.",
+        f"Dev: {values('data.dev') or 'held out from train'}.",
+        f"Test: {values('data.test') or 'none'}.",
         f"Pool: {values('data.unlabeled') or 'none'}.",
         f"Dictionary: {values('data.dictionary') or 'none'}.",
         f"Hardware: {'; '.join(sorted({run.hardware for run in runs}))}.",

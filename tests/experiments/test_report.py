@@ -91,6 +91,15 @@ def test_another_encoder_has_its_own_table_which_is_called_not_comparable():
     assert "`` my/own\\|`model ``" in notes(other)
 
 
+def test_tables_of_one_training_file_say_what_they_were_scored_on():
+    untested = dataclasses.replace(record([6], {"data.test": None}), test=None, test_blocks=None)
+    held_out, dev_only = experiments([untested, record([6], {"data.dev": None})])
+    assert held_out.title == "laptop:train with bert-base-cased and a two-layer head"
+    assert dev_only.title == f"{held_out.title}, without test"
+    assert "Dev: held out from train. Test: `laptop:test`." in notes(held_out)
+    assert "Dev: `laptop:dev`. Test: none." in notes(dev_only)
+
+
 def test_labelling_loops_are_compared_round_by_round(tmp_path):
     def loop(run):
         rounds = [{"sentences": n, "words": 9 * n, "test": run.test} for n in (200, 700)]
