@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
+import numpy as np
 import optax
 import orbax.checkpoint as ocp
 
@@ -52,8 +53,7 @@ class Checkpoints:
                 adam = {n: optax.tree.get(state.optimizer, n) for n in ("count", "mu", "nu")}
                 arrays = jax.device_get({"params": state.params, "adam": adam})
                 arrays |= {"pseudo": vars(pseudo)} if pseudo else {}
-                with _without_logged_tracebacks(), ocp.PyTreeCheckpointer() as orbax:
-                    orbax.save(self._draft / _ARRAYS, arrays)
+                _write(arrays, self._draft / _ARRAYS)
             hosts.on_leader(lambda: self._keep_draft(step))
         except Exception:
             shutil.rmtree(self._draft, ignore_errors=True)  # The disk may be full.
@@ -91,6 +91,33 @@ class Checkpoints:
         self._draft.rename(self._folder / str(step))
         for old in self._steps()[:-2]:
             shutil.rmtree(self._folder / str(old))
+
+
+def _write(arrays: dict[str, Any], path: Path) -> None:
+    """Raises only once every write has ended.
+
+    Orbax would raise at the first error, and its other writes would refill the removed draft.
+    """
+    errors: list[Exception] = []
+
+    class HoldsErrors(ocp.type_handlers.NumpyHandler):
+        async def _open_and_write(self, *arguments: Any, **named: Any) -> None:
+            try:
+                await super()._open_and_write(*arguments, **named)
+            except Exception as error:
+                errors.append(error)
+
+    registry = ocp.type_handlers.create_type_handler_registry(
+        (np.ndarray, HoldsErrors()),
+        (jax.Array, ocp.type_handlers.get_type_handler(jax.Array)),  # Orbax warns without it.
+    )
+    handler = ocp.PyTreeCheckpointHandler(type_handler_registry=registry)
+    try:
+        with _without_logged_tracebacks(), ocp.Checkpointer(handler) as orbax:
+            orbax.save(path, arrays)
+    finally:
+        if errors:  # It is the cause of whatever Orbax raised after it.
+            raise errors[0]
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """Kills, signals, full disks and damaged files lose no more than the steps since the last save."""
 
+import asyncio
 import contextlib
 import errno
 import itertools
@@ -16,7 +17,9 @@ from unittest import mock
 
 import jax
 import numpy as np
+import optax
 import pytest
+import tensorstore
 
 from mixcct_jax import InputError, Tagger, active_learning, train
 from mixcct_jax.cli.main import main
@@ -161,6 +164,25 @@ def test_a_full_disk_keeps_the_last_save(
     assert Tagger.load(tmp_path).types == ["LOC", "PER"]
     assert train(toy, tmp_path)["resumed_at"] == resumed
     assert_same_run(tmp_path, trained)
+
+
+def test_a_failed_save_raises_only_after_its_other_writes_have_ended(tmp_path, monkeypatch):
+    params = {"first": np.ones(3), "second": np.ones(3)}
+    state = mock.Mock(params=params, optimizer=optax.adam(1.0).init(params))
+    open_array, calls, late = tensorstore.open, itertools.count(), []
+
+    async def fail_once_then_lag(*arguments, **named):
+        if next(calls) == 0:
+            raise ValueError("No space left on device")
+        await asyncio.sleep(0.2)
+        late.append(await open_array(*arguments, **named))
+        return late[-1]
+
+    monkeypatch.setattr(tensorstore, "open", fail_once_then_lag)
+    with pytest.raises(ValueError, match="No space left"):
+        Checkpoints(tmp_path).save(1, state, None)
+    assert len(late) == 6  # Two weights, their four moments and the count, less the failed one.
+    assert not [*tmp_path.iterdir()]
 
 
 def test_a_read_only_run_is_explained_and_a_finished_one_opens(toy, trained, unfinished):
