@@ -28,9 +28,10 @@ from mixcct_jax.text.bootstrap import Interval, f1_interval
 _SETTINGS = [
     n for n in flatten(Config()) if n not in (*MAY_CHANGE, "seed", "train.supervised_from")
 ]
+_LABELS = ("data.fraction", "data.dev_share")  # They decide which sentences a run learns from.
 # An arm's name or a table's columns show these.
 _SHOWN = {
-    "train": ("data.fraction", "train.pretrain_steps", "train.rounds", "train.round_steps"),
+    "train": (*_LABELS, "train.pretrain_steps", "train.rounds", "train.round_steps"),
     "active": ("active.policy",),
 }
 
@@ -103,7 +104,7 @@ class Experiment:
 
     def reference(self, arm: Arm, wanted: dict[str, Any]) -> Arm | None:
         """The plainest arm with these settings and `arm`'s labels. Of several, the best on dev."""
-        labels = {name: arm.setting(name) for name in ("data.fraction", "train.refit")}
+        labels = {name: arm.setting(name) for name in (*_LABELS, "train.refit")}
         wanted = labels | {"seqmix.variant": "none"} | wanted
         fitting = [a for a in self.arms if all(a.setting(n) == x for n, x in wanted.items())]
         return min(fitting, key=lambda a: (len(a.changes), -_dev_f1(a)), default=None)
@@ -170,7 +171,7 @@ def _order(arm: Arm) -> tuple[Any, ...]:
     methods = ["supervised", "mixup", "mixcct-conference", "self-training", "mixcct", PLUS]
     method, schedule = arm.setting("method"), arm.first.schedule or {}
     return (
-        arm.setting("data.fraction"),
+        *map(arm.setting, _LABELS),
         get_args(Policy).index(arm.setting("active.policy")),
         methods.index(method) if method in methods else len(methods),
         arm.setting("seqmix.variant") != "none",

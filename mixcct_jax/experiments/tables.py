@@ -55,8 +55,10 @@ def notes(experiment: Experiment) -> str:
     if any(_published(experiment, arm) for arm in experiment.arms):
         if not experiment.has_papers_encoder:
             said.append("**The paper used another encoder, so its figures are not comparable.**")
-        is_active = experiment.first.command == "active"
-        said.append(published.SEQMIX_CAVEAT if is_active else "Its pool and dictionary differ too.")
+        if experiment.first.command == "active":
+            said.append(published.SEQMIX_CAVEAT)
+        elif values("data.unlabeled") or values("data.dictionary"):
+            said.append("The pool and dictionary are not the paper's.")
     return " ".join(said)
 
 
@@ -70,8 +72,10 @@ def code(text: str) -> str:
 def _train_row(experiment: Experiment, arm: Arm) -> dict[str, str]:
     runs, method = arm.runs.values(), arm.setting("method")
     tests, teachers = [run.test for run in runs], [run.teacher_dev for run in runs]
+    held_out = "" if arm.setting("data.dev") else f"{100 * arm.setting('data.dev_share'):.3g}%"
     row = {
         "labels": f"{100 * arm.setting('data.fraction'):g}% ({arm.first.sentences:,})",
+        "held out for dev": held_out,
         "method": code(arm.name),
         "steps": " or ".join(sorted({_steps(run.schedule or {}) for run in runs})),
         "minutes": f"{statistics.fmean(run.step_seconds for run in runs) / 60:.0f}",

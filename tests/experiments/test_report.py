@@ -100,6 +100,31 @@ def test_tables_of_one_training_file_say_what_they_were_scored_on():
     assert "Dev: `laptop:dev`. Test: none." in notes(dev_only)
 
 
+def held_out(share, settings):
+    return settings | {"data.dev": None, "data.dev_share": share}
+
+
+def test_sizes_with_their_own_dev_shares_make_one_curve(tmp_path):
+    runs = [record([6], held_out(share / 5, {"data.fraction": share})) for share in (0.1, 0.4)]
+    shown = [(row["method"], row["held out for dev"]) for row in rows(runs)]
+    assert shown == [("`mixcct`", "2%"), ("`mixcct`", "8%")]
+    assert "F1 against labelled sentences" in report(runs, tmp_path)
+    assert "held out for dev" not in rows(seeds(6))[0]
+
+
+def test_a_baseline_has_the_same_sentences_held_out():
+    baselines = seeds(2, held_out(0.2, SUPERVISED), dev=0.9) + seeds(5, held_out(0.5, SUPERVISED))
+    *_, proposed = rows(baselines + seeds(6, held_out(0.5, {})) + seeds(3, held_out(0.2, {})))
+    assert proposed["held out for dev"] == "50%"
+    assert proposed["less `supervised`"].startswith("+10.0")
+
+
+def test_only_a_table_with_a_pool_says_that_it_is_not_the_papers():
+    alone = SUPERVISED | {"data.unlabeled": (), "data.dictionary": ()}
+    [pooled], [plain] = experiments(seeds(6)), experiments(seeds(6, alone))
+    assert "not the paper's" in notes(pooled) and "not the paper's" not in notes(plain)
+
+
 def test_labelling_loops_are_compared_round_by_round(tmp_path):
     def loop(run):
         rounds = [{"sentences": n, "words": 9 * n, "test": run.test} for n in (200, 700)]
