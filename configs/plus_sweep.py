@@ -7,6 +7,7 @@ from typing import Any
 
 from mixcct_jax import Config, Sweep, load_config
 
+BERT, ROBERTA = "google-bert/bert-base-cased", "FacebookAI/roberta-base"
 METHODS = {"method": ["supervised", "mixcct", "mixcct-plus"]}
 ABLATIONS = {
     "plus.teacher": "none",
@@ -44,10 +45,9 @@ def get_config() -> Sweep:
         "train.refit": [True],
         "method": ["supervised", "mixcct-plus"],
     }
-    base_size: dict[str, list[Any]] = {
-        "data.fraction": [0.2, 1.0],
-        "model.encoder": ["google-bert/bert-base-cased", "FacebookAI/roberta-base"],
-    }
+    base_size = laptop.override({"train.learning_rate": 5e-5})
+    fractions: dict[str, list[Any]] = {"data.fraction": [0.2, 1.0]}
+    taught = {"method": "mixcct-plus", "model.encoder": BERT, "plus.teacher": ROBERTA}
     return (
         Sweep.grid(sets, METHODS)
         + Sweep.grid(laptop, with_dev)
@@ -55,5 +55,6 @@ def get_config() -> Sweep:
         + Sweep.grid([in_all(sentences) for sentences in (50, 200, 500)], METHODS)
         + Sweep.grid(sets, {"seed": [1, 2]} | METHODS)
         + Sweep.grid([plus.override({n: x}) for n, x in ABLATIONS.items()], {"seed": [0, 1, 2]})
-        + Sweep.grid(laptop.override({"train.learning_rate": 5e-5}), base_size | METHODS)
+        + Sweep.grid(base_size, fractions | {"model.encoder": [BERT, ROBERTA]} | METHODS)
+        + Sweep.grid(base_size.override(taught), fractions)
     )
