@@ -11,7 +11,8 @@ from mixcct_jax.text.words import comparable_words, content_words
 
 Splits = Mapping[str, Sequence[Sentence]]  # Train, dev and test, as sentences.
 
-_RARE, _FEW_TO_SCORE, _FEW_TO_LEARN = 10, 100, 100
+FEW_TO_SCORE = 100  # Entities. With fewer, one of them is worth about a point of F1 or more.
+_RARE, _FEW_TO_LEARN = 10, 100
 _SHORT = 4  # So few words, as in "Thank you", repeat by chance.
 
 
@@ -33,7 +34,7 @@ def _sizes(splits: Splits) -> Iterator[Finding]:
         advice = "Label a few hundred; `mixcct suggest` picks the most useful ones."
         yield Finding("small-train", "note", message, advice)
     for part in ("dev", "test"):
-        if 0 < (entities := count_types(splits[part]).total()) < _FEW_TO_SCORE:
+        if 0 < (entities := count_types(splits[part]).total()) < FEW_TO_SCORE:
             message = f"The {part} set has only {entities} entities, so its F1 is rough."
             advice = f"Label more {part} text before you trust a difference of a few points."
             yield Finding(f"small-{part}", "note", message, advice)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from mixcct_jax.audit.labels import FEW_TO_SCORE
 from mixcct_jax.config import Config
 from mixcct_jax.messages import log
 from mixcct_jax.model import devices
@@ -57,11 +58,21 @@ def make_result(config: Config, workdir: Workdir, test: Sequence[Sentence]) -> d
 
 
 def warn_if_no_gain(result: dict[str, Any]) -> None:
-    if result["method"] != "supervised" and result["dev"] and result["supervised"]:
-        before, after = (100 * model["dev"]["f1"] for model in (result["supervised"], result))
-        if after < before + _CHANCE_GAIN:
-            log.warning(
-                f"The raw text and any dictionary did not help: dev F1 went from {before:.1f} to "
-                f"{after:.1f}, and chance gives that much. Use text that is more like the "
-                "labelled one, or save the time with --method supervised."
-            )
+    if result["method"] == "supervised" or not result["dev"] or not result["supervised"]:
+        return
+    before, after = (100 * model["dev"]["f1"] for model in (result["supervised"], result))
+    if after >= before + _CHANCE_GAIN:
+        return
+    change = f"dev F1 went from {before:.1f} to {after:.1f}"
+    if (entities := result["dev"]["entities"]) < FEW_TO_SCORE:
+        log.warning(
+            f"The raw text and any dictionary gave no gain that dev can show: {change}. "
+            f"Dev may have missed a better model, as it has few entities ({entities}). "
+            "Label more dev text before you give up on them."
+        )
+    else:
+        log.warning(
+            f"The raw text and any dictionary did not help: {change}, and chance gives that "
+            "much. Use text that is more like the labelled one, or save the time with "
+            "--method supervised."
+        )

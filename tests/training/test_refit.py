@@ -64,8 +64,17 @@ def test_a_refit_needs_a_dev_set(toy, tmp_path):
 
 @pytest.mark.parametrize(("f1", "warned"), [(0.70, True), (0.709, True), (0.72, False)])
 def test_a_gain_within_chance_is_called_none(capsys, f1, warned):
-    warn_if_no_gain({"method": "mixcct", "dev": {"f1": f1}, "supervised": {"dev": {"f1": 0.7}}})
+    dev = {"f1": f1, "entities": 100}
+    warn_if_no_gain({"method": "mixcct", "dev": dev, "supervised": {"dev": {"f1": 0.7}}})
     assert ("did not help" in capsys.readouterr().err) == warned
+
+
+def test_a_small_dev_set_is_no_ground_to_give_up_the_raw_text(capsys):
+    dev = {"f1": 0.571, "entities": 99}
+    warn_if_no_gain({"method": "mixcct", "dev": dev, "supervised": {"dev": dev}})
+    warning = capsys.readouterr().err
+    assert "few entities (99)" in warning
+    assert "--method supervised" not in warning
 
 
 def test_a_budget_that_a_refit_could_not_keep_is_refused(toy, trained, tmp_path):
