@@ -7,7 +7,12 @@ from workload import LABELS, Workload
 
 from mixcct_jax.batches.decode import decode
 from mixcct_jax.encoder import Encoder
+from mixcct_jax.model import devices
 from mixcct_jax.text.words import sentence_from_text
+
+
+def runs_on_our_device() -> bool:
+    return devices.on_cpu() or "CUDAExecutionProvider" in onnxruntime.get_available_providers()
 
 
 def tagging(work: Workload) -> Ready:

@@ -89,10 +89,9 @@ def product() -> Ready:
     """The GFLOP of a large product, in the type that is faster."""
     rows, inner, columns = (n * (1 if devices.on_cpu() else 4) for n in PRODUCT)
     multiply = jax.jit(functools.partial(jnp.matmul, preferred_element_type=jnp.float32))
-    inputs = {
-        name: (jnp.ones((rows, inner), name), jnp.ones((inner, columns), name))
-        for name in ("float32", "bfloat16")
-    }
+    rng = np.random.default_rng(0)  # A GPU multiplies equal numbers faster than real ones.
+    drawn = [rng.standard_normal(s, np.float32) for s in [(rows, inner), (inner, columns)]]
+    inputs = {name: [jnp.asarray(x, name) for x in drawn] for name in ("float32", "bfloat16")}
 
     def run(name: str, times: int) -> float:
         for _ in range(times):

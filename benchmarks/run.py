@@ -12,6 +12,7 @@ import math
 import os
 import platform
 import re
+import sys
 import tempfile
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -75,15 +76,16 @@ def joint(work: workload.Workload) -> Figures:
 
 
 def predict(work: workload.Workload) -> Figures:
+    contestants = {
+        "ours": enter("ours.tagging", work),
+        "pipeline": enter("torch_tagging.pipeline", work),
+    }
+    if not in_own_process(call, "onnx_tagging.runs_on_our_device"):
+        print("ONNX Runtime is left out: it needs onnxruntime-gpu here.", file=sys.stderr)
+        return contest(work.turns, contestants)
     in_own_process(call, "torch_tagging.export_onnx", work)
-    figures = contest(
-        work.turns,
-        {
-            "ours": enter("ours.tagging", work),
-            "pipeline": enter("torch_tagging.pipeline", work),
-            "onnx runtime": enter("onnx_tagging.tagging", work),
-        },
-    )
+    contestants["onnx runtime"] = enter("onnx_tagging.tagging", work)
+    figures = contest(work.turns, contestants)
     found = [figures[name]["entities"] for name in ("ours", "onnx runtime")]
     if not math.isclose(*found, rel_tol=0.1, abs_tol=5):  # An untrained head has many near ties.
         raise SystemExit(f"We find {found[0]} entities, but ONNX Runtime finds {found[1]}.")
@@ -115,7 +117,8 @@ def summarise(parts: dict[Part, Figures], batch_size: int) -> dict[str, dict[str
             ratios["joint_step_in_supervised_steps"] = seconds["joint"] / their_step
     if "predict" in parts:
         ratios["predict"] = against("predict", "pipeline")
-        ratios["predict_onnx"] = against("predict", "onnx runtime")
+        if "onnx runtime" in parts["predict"]:
+            ratios["predict_onnx"] = against("predict", "onnx runtime")
     return {"seconds_per_step": seconds, "ratios": ratios}
 
 

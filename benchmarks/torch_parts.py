@@ -43,7 +43,7 @@ def autocast() -> Any:
 def product(shape: tuple[int, int, int]) -> Ready:
     rows, inner, columns = (n * (1 if DEVICE == "cpu" else 4) for n in shape)
     kind = torch.bfloat16 if bfloat16_wins() else torch.float32
-    inputs = [torch.ones(s, dtype=kind, device=DEVICE) for s in [(rows, inner), (inner, columns)]]
+    inputs = [torch.randn(s, dtype=kind, device=DEVICE) for s in [(rows, inner), (inner, columns)]]
 
     def run(_: int) -> float:
         for _ in range(10):

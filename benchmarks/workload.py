@@ -14,6 +14,7 @@ from mixcct_jax import Config, load_config
 from mixcct_jax.batches.draw import Draw, Labelled
 from mixcct_jax.batches.pieces import Example
 from mixcct_jax.encoder import Encoder
+from mixcct_jax.model import devices
 from mixcct_jax.model.size import BertSize
 from mixcct_jax.model.weights import tensor_shapes
 from mixcct_jax.text.sentence import Entity, Sentence
@@ -88,8 +89,10 @@ def prepare(settings: dict[str, Any], folder: Path, quick: bool, synthetic: bool
         mix_layers=encoder.mix_layers,
     )
     stages = work.stages()
+    longer = 1 if devices.on_cpu() else 6  # An accelerator's turn would be too short to time.
     for name, steps in {"supervised": 4 if quick else 10, "joint": 2 if quick else 5}.items():
-        work.draws[name] = [stages[name].sampler.draw(step) for step in range(work.turns * steps)]
+        count = work.turns * steps * longer
+        work.draws[name] = [stages[name].sampler.draw(step) for step in range(count)]
     work.heads = jax.device_get(stages["joint"].network.with_new_heads({}, config.seed))
     # With BERT-base this gives about an entity a sentence, as a trained model would.
     work.heads["head"]["out"]["bias"] = np.array([-0.35, 0, 0], np.float32)
