@@ -11,10 +11,13 @@ BERT, ROBERTA = "google-bert/bert-base-cased", "FacebookAI/roberta-base"
 METHODS = {"method": ["supervised", "mixcct", "mixcct-plus"]}
 ABLATIONS = {
     "plus.teacher": "none",
+    "plus.teacher_weight": 0,
     "plus.nearest": 50_000,
     "plus.correct_dictionary": False,
     "plus.dictionary_weight": 0,
     "plus.temperature": 1,
+    "plus.masking": 0,
+    "plus.swaps": 0,
 }
 USELESS = [  # For laptop reviews.
     {"data.unlabeled": "ncbi-disease:unlabeled"},

@@ -111,7 +111,7 @@ class PlusConfig:
     correct_dictionary: bool = True
     """Add train's mentions to the dictionary, and drop the terms that train contradicts."""
     dictionary_weight: float = 2.0
-    """What a match or a weak label adds to the log-odds of its word's pseudo-label."""
+    """What a match or a weak label adds to the log-odds of its type, in its word's pseudo-label."""
     temperature: float = 0.5
     """Below 1, it sharpens the pseudo-labels."""
     teacher: str = "auto"
@@ -119,7 +119,11 @@ class PlusConfig:
     teacher_steps: int = 300
     """The supervised steps that it is trained for first."""
     teacher_weight: float = 0.75
-    """Its share of the vote. The model itself has the rest."""
+    """Its share of the vote, or the supervised model's if there is none. The model has the rest."""
+    masking: float = 0.15
+    """The share of pieces that a joint step masks."""
+    swaps: float = 0.3
+    """The share of gold mentions that a joint step swaps for others of their type."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,7 +42,7 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
     ("at least 2", lambda value: value >= 2, "active.committee"),
     ("one or more numbers from 1", lambda value: min(value, default=0) >= 1, "active.queries"),
     ("above 0", lambda value: value > 0, "seqmix.max_perplexity"),
-    ("from 0 to 1", lambda value: 0 <= value <= 1, "seqmix.density plus.teacher_weight"),
+    ("from 0 to 1", lambda value: 0 <= value <= 1, "seqmix.density plus.teacher_weight plus.swaps"),
     ("from 1 to 100", lambda value: 1 <= value <= 100, "seqmix.percentile"),
     (
         "a finite number above 0",
@@ -59,7 +59,7 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
     (
         "at least 0 and below 1",
         lambda value: 0 <= value < 1,
-        "model.dropout train.warmup data.dev_share",
+        "model.dropout train.warmup data.dev_share plus.masking",
     ),
     ("above 0 and at most 1", lambda value: 0 < value <= 1, "data.fraction"),
     ("at least 8", lambda value: value >= 8, "model.max_length"),

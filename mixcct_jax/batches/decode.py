@@ -41,15 +41,23 @@ def best_legal_tags(probabilities: np.ndarray) -> np.ndarray:
     return tags
 
 
+def word_spans(tags: np.ndarray) -> list[tuple[int, int]]:
+    """Each entity's first word, and the word after its last."""
+    spans = []
+    for first in np.flatnonzero(tags % 2 == 1).tolist():
+        end = first + 1
+        while end < len(tags) and tags[end] == tags[first] + 1:
+            end += 1
+        spans.append((first, end))
+    return spans
+
+
 def decode(sentence: Sentence, probabilities: np.ndarray, labels: Sequence[str]) -> Sentence:
     """The sentence with predicted entities, each scored by its words' mean probability."""
     tags = best_legal_tags(probabilities)
     chosen = probabilities[np.arange(len(tags)), tags]
     entities = []
-    for first in np.flatnonzero(tags % 2 == 1):
-        end = first + 1
-        while end < len(tags) and tags[end] == tags[first] + 1:
-            end += 1
+    for first, end in word_spans(tags):
         span = sentence.offsets[first][0], sentence.offsets[end - 1][1]
         score = round(float(chosen[first:end].mean()), 4)
         entities.append(Entity(*span, labels[tags[first]].removeprefix("B-"), score))

@@ -39,6 +39,12 @@ class Splitter:
         tokenizer.encode_special_tokens = True  # A literal "[SEP]" is only text.
         self.tokenizer, self.special, self.max_length = tokenizer, special, max_length
 
+    @property
+    def mask(self) -> int:
+        """The piece that hides another. A vocabulary without one has its unknown piece."""
+        found = map(self.tokenizer.token_to_id, ("[MASK]", "<mask>"))
+        return next((piece for piece in found if piece is not None), self.special.unknown)
+
     def split(
         self, sentences: Sequence[Sequence[str]], overlap: bool = False
     ) -> list[list[Example]]:

@@ -1,10 +1,9 @@
-"""The pool of `mixcct-plus`, whose pseudo-labels a dictionary and a second tagger correct."""
+"""The pool of `mixcct-plus`, whose pseudo-labels a dictionary and a teacher correct."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from mixcct_jax.batches.labels import one_hot
 from mixcct_jax.batches.pieces import Example, Splitter
 from mixcct_jax.config import PlusConfig
 from mixcct_jax.tagging import Tagging
@@ -35,6 +34,10 @@ class GuidedPool:
     def __getitem__(self, index: int) -> tuple[Example, np.ndarray]:
         return self._windows[index]
 
+    @property
+    def has_teacher(self) -> bool:
+        return bool(self._second_opinions)
+
     def consult(self, teacher: Tagging) -> None:
         """The teacher has its own pieces and windows, but the words are the same."""
         found = np.concatenate([p for _, p in teacher.probabilities(self._sentences)])
@@ -46,12 +49,14 @@ class GuidedPool:
 
     def targets(self, index: int, p: np.ndarray) -> np.ndarray:
         """A window's pseudo-labels, from the model's own probabilities [W, C]."""
-        if self._second_opinions:
+        if self.has_teacher:
             own = p * self._new_to_teacher
             vote = own + (1 - own.sum(1, keepdims=True)) * self._second_opinions[index]
             p = p + self._config.teacher_weight * (vote - p)
         _, weak = self._windows[index]
-        matches = one_hot(weak, p.shape[1]) * (weak > 0)[:, None]  # No match says nothing.
+        # A term often lies inside a longer entity, so it votes for its type's B and I alike.
+        same_type = (weak[:, None] + 1) // 2 == (np.arange(p.shape[1]) + 1) // 2
+        matches = same_type & (weak > 0)[:, None]  # No match says nothing.
         logits = np.log(np.maximum(p, 1e-30)) + self._config.dictionary_weight * matches
         logits /= self._config.temperature
         return np.exp(logits - np.logaddexp.reduce(logits, 1, keepdims=True)).astype(np.float32)

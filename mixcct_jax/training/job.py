@@ -5,6 +5,9 @@ import functools
 import time
 from collections.abc import Sequence
 
+import numpy as np
+
+from mixcct_jax.batches.noise import Noise
 from mixcct_jax.config import PLUS, Config
 from mixcct_jax.encoder import Encoder
 from mixcct_jax.errors import InputError, renaming_flag
@@ -159,13 +162,34 @@ class Job:
             )
             self._guided = GuidedPool(near, self.splitter, self.labels, self.config.plus)
             made = stages(self._guided)
-            return made | {"joint": dataclasses.replace(made["joint"], teach=self._guided.targets)}
+            return made | {"joint": self._with_guidance(made["joint"], self._guided)}
         pool = hosts.leader_first(
             functools.partial(
                 PoolExamples, self.pool, self.splitter, self.labels, self.workdir.pool
             )
         )
         return stages(pool, pool.matched)
+
+    def _with_guidance(self, joint: Stage, pool: GuidedPool) -> Stage:
+        plus, sampler = self.config.plus, joint.sampler
+
+        def teach(index: int, p: np.ndarray) -> np.ndarray:
+            # Left to its own labels, a model takes in the dictionary's vote anew in each round,
+            # until every match is an entity. So it always has a teacher that stands still.
+            if plus.teacher_weight and not pool.has_teacher:
+                pool.consult(Tagger.load(self.workdir.supervised, self.config.model.precision))
+            return pool.targets(index, p)
+
+        noise = Noise(
+            sampler.gold,
+            pool,
+            self.splitter,
+            classes=sampler.classes,
+            swaps=plus.swaps,
+            masking=plus.masking,
+        )
+        noisy = dataclasses.replace(sampler, noise=noise)
+        return dataclasses.replace(joint, sampler=noisy, teach=teach)
 
     def _plan(self, schedule: Schedule) -> list[Round]:
         return schedule.plan(self.config.train, len(self.examples), len(self.gold.dev))

@@ -1,5 +1,7 @@
+import itertools
 import json
 import math
+from collections import defaultdict
 from types import SimpleNamespace
 
 import numpy as np
@@ -89,6 +91,33 @@ def test_a_match_tips_only_a_doubtful_word_and_no_match_changes_nothing(toy):
     np.testing.assert_allclose(neutral.targets(0, p), p, atol=1e-6)
 
 
+def test_a_match_inside_a_longer_entity_leaves_its_edges_to_the_model(toy):
+    labels = ("O", "B-DAY", "I-DAY", *LABELS[1:])
+    pool = guided(toy, ["San Remo/B-LOC"], labels=labels, temperature=1)
+    p = np.array([[0.1, 0, 0, 0.9, 0], [0.2, 0.1, 0.1, 0.2, 0.4]], np.float32)
+    found = pool.targets(0, p)
+    assert found.argmax(1).tolist() == [3, 4]
+    gain = math.exp(2)
+    assert found[1] / found[1, 0] == pytest.approx([1, 0.5, 0.5, gain, 2 * gain], rel=1e-5)
+
+
+@pytest.mark.parametrize("weight", [1, 0])
+def test_without_a_second_encoder_the_supervised_model_teaches_every_round(
+    toy, trained, tmp_path, monkeypatch, weight
+):
+    given, targets = defaultdict(list), GuidedPool.targets
+
+    def noting(pool, index, p):
+        given[index].append(targets(pool, index, p))
+        return given[index][-1]
+
+    monkeypatch.setattr(GuidedPool, "targets", noting)
+    plus = {"method": "mixcct-plus", "plus.nearest": 20, "plus.teacher_weight": weight}
+    train(toy.override(plus | {"train.supervised_from": trained}), tmp_path)
+    drift = max(np.abs(first - second).max() for first, second in given.values())
+    assert drift < 1e-5 if weight else drift > 1e-3
+
+
 def test_a_teachers_vote_reaches_its_word_whatever_the_windows_and_types(toy):
     texts = ["we saw Wi-Fi in Lima and left again today with Ada", "Lima"]
     pool = guided(toy, texts, 8, ("O", "B-DAY", "I-DAY", *LABELS[1:]), temperature=1)
@@ -119,6 +148,7 @@ def test_both_sides_of_a_mix_are_near_text_with_sharp_labels(toy, trained, tmp_p
         "train.supervised_from": trained,
         "plus.nearest": 50,
         "plus.temperature": 0.01,
+        "plus.masking": 0,
     }
     result = train(toy.override(settings), tmp_path / "run")
     assert result["test"]["f1"] > 0.9 and not (tmp_path / "run/teacher").exists()
@@ -128,6 +158,23 @@ def test_both_sides_of_a_mix_are_near_text_with_sharp_labels(toy, trained, tmp_p
         assert len({tuple(sentence.example.ids) for sentence in side}) == 50
         assert not any(tiny.VOCABULARY.index("##z") in sentence.example.ids for sentence in side)
         assert np.vstack([sentence.targets for sentence in side]).max(1).mean() > 0.99
+
+
+def test_joint_steps_are_noisy_and_resume_with_the_same_noise(toy, tmp_path, monkeypatch):
+    draws, pack = [], Packer.pack
+    config = toy.override({"method": "mixcct-plus", "train.checkpoint_seconds": 0})
+    monkeypatch.setattr(Packer, "pack", lambda *a: draws.append(a[1]) or pack(*a))
+    train(config, tmp_path / "whole")
+    for draw in draws:
+        ids = np.concatenate([each.example.ids for each in (*draw.gold, *draw.unmixed)])
+        assert (tiny.VOCABULARY.index("[MASK]") in ids) == bool(draw.pairs)
+
+    calls = itertools.count(1 - (len(draws) - 3))  # It fails inside the last round.
+    monkeypatch.setattr(Packer, "pack", lambda *a: 1 / next(calls) and pack(*a))
+    with pytest.raises(ZeroDivisionError):
+        train(config, tmp_path / "broken")
+    train(config, tmp_path / "broken")
+    assert_same_run(tmp_path / "broken", tmp_path / "whole")
 
 
 def test_a_teacher_is_trained_once_and_changes_what_is_learned(taught, tmp_path, monkeypatch):
