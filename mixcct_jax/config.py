@@ -272,6 +272,11 @@ def flatten(config: Config) -> dict[str, Any]:
     return settings
 
 
+def unstored_settings(method: str | None) -> dict[str, Any]:
+    """What a stored run had for a setting that it does not name, being older than the setting."""
+    return flatten(Config()) | ({"plus.masking": 0.0, "plus.swaps": 0.0} if method == PLUS else {})
+
+
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 

@@ -57,12 +57,11 @@ class Noise:
         self, sentence: Labelled, mentions: Mentions, rng: np.random.Generator
     ) -> Labelled:
         example, targets = sentence
-        if targets.max(1).min() < 1:  # SeqMix's soft labels fit no other mention.
+        if targets.max(1).min() < 1:  # Mixed labels fit no other mention.
             return sentence
         words, tags = _words(example), targets.argmax(1)
         for first, end in reversed(word_spans(tags)):
-            if rng.random() < self._swaps:
-                begin = tags[first]
+            if rng.random() < self._swaps and (begin := tags[first]) in mentions:
                 new = mentions[begin][rng.integers(len(mentions[begin]))]
                 words = words[:first] + new + words[end:]
                 new_tags = begin + (np.arange(len(new)) > 0)
@@ -80,12 +79,21 @@ class Noise:
         return self._known.mentions
 
     def _tagged(self, pseudo: PseudoLabels | None) -> Iterator[tuple[Example, np.ndarray]]:
-        for index in range(len(self._gold)):
+        for index in _whole(self._gold, range(len(self._gold))):
             example, tags = self._gold[index]
-            yield example, tags if tags.ndim == 1 else tags.argmax(1)
+            if tags.ndim == 1:  # SeqMix's have soft labels, and made-up mentions.
+                yield example, tags
         if pseudo is not None:
-            for index in map(int, pseudo.examples):
+            for index in _whole(self._pool, pseudo.examples.tolist()):
                 yield self._pool[index][0], best_legal_tags(pseudo.targets(index, self._classes))
+
+
+def _whole(windows: TaggedExamples, indices: Iterable[int]) -> Iterator[int]:
+    """The windows that hold a whole sentence, since any other may cut a mention."""
+    for index in indices:
+        this_and_next = range(index, min(index + 2, len(windows)))
+        if not any(windows[at][0].first_word for at in this_and_next):
+            yield index
 
 
 def _different_mentions(tagged: Iterable[tuple[Example, np.ndarray]]) -> Mentions:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from mixcct_jax.config import Config, flatten
+from mixcct_jax.config import unstored_settings
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.storage import atomically, check_version, parsing, read_text, stamp
@@ -16,8 +16,6 @@ from mixcct_jax.text.read import read_labelled
 from mixcct_jax.training.workdir import Workdir
 
 Scores = dict[str, float]  # Precision, recall and F1, from 0 to 1.
-
-_DEFAULTS = json.loads(json.dumps(flatten(Config())))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,7 +39,9 @@ class Record:
     workdir: Workdir | None = None  # Not stored.
 
     def setting(self, name: str) -> Any:
-        return self.settings.get(name, _DEFAULTS[name])  # One added since had its default.
+        if name in self.settings:
+            return self.settings[name]
+        return json.loads(json.dumps(unstored_settings(self.settings.get("method"))[name]))
 
 
 def from_workdir(workdir: Workdir) -> Record:

@@ -100,9 +100,10 @@ def _with_inference(steps: dict[str, float], stages: dict[str, Stage], dev: int)
     gold = [sentence for step in range(32) for sentence in stage.sampler.draw(step).gold]
     length = sum(len(sentence.example.ids) for sentence in gold) / max(1, len(gold))
     sentence = steps[name] / _pieces(stage, range(32)) * length / 3  # Forward only.
-    sampler = stages.get("joint", stage).sampler
-    labelled, pool = len(sampler.due(range(1))), len(sampler.pool or ())
-    return Costs(steps, sentence * dev, sentence * labelled, sentence * pool)
+    joint = stages.get("joint", stage)
+    labelling = sentence * (2 if joint.asks_supervised else 1)
+    labelled, pool = len(joint.sampler.due(range(1))), len(joint.sampler.pool or ())
+    return Costs(steps, sentence * dev, labelling * labelled, labelling * pool)
 
 
 def _pieces(stage: Stage, steps: range) -> float:

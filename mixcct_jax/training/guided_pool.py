@@ -34,10 +34,6 @@ class GuidedPool:
     def __getitem__(self, index: int) -> tuple[Example, np.ndarray]:
         return self._windows[index]
 
-    @property
-    def has_teacher(self) -> bool:
-        return bool(self._second_opinions)
-
     def consult(self, teacher: Tagging) -> None:
         """The teacher has its own pieces and windows, but the words are the same."""
         found = np.concatenate([p for _, p in teacher.probabilities(self._sentences)])
@@ -47,12 +43,19 @@ class GuidedPool:
         ends = np.cumsum([len(tags) for _, tags in self._windows])
         self._second_opinions = np.split(words, ends[:-1])
 
-    def targets(self, index: int, p: np.ndarray) -> np.ndarray:
-        """A window's pseudo-labels, from the model's own probabilities [W, C]."""
-        if self.has_teacher:
-            own = p * self._new_to_teacher
-            vote = own + (1 - own.sum(1, keepdims=True)) * self._second_opinions[index]
-            p = p + self._config.teacher_weight * (vote - p)
+    def targets(
+        self, index: int, p: np.ndarray, supervised: np.ndarray | None = None
+    ) -> np.ndarray:
+        """A window's pseudo-labels, from the model's own probabilities [W, C].
+
+        The supervised model's stand in for what no teacher knows. Left to its own labels, a model
+        would add the dictionary's vote anew in each round, until every match is an entity.
+        """
+        vote = p if supervised is None else supervised
+        if self._second_opinions:
+            new = vote * self._new_to_teacher
+            vote = new + (1 - new.sum(1, keepdims=True)) * self._second_opinions[index]
+        p = p + self._config.teacher_weight * (vote - p)
         _, weak = self._windows[index]
         # A term often lies inside a longer entity, so it votes for its type's B and I alike.
         same_type = (weak[:, None] + 1) // 2 == (np.arange(p.shape[1]) + 1) // 2

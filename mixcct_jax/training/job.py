@@ -5,8 +5,6 @@ import functools
 import time
 from collections.abc import Sequence
 
-import numpy as np
-
 from mixcct_jax.batches.noise import Noise
 from mixcct_jax.config import PLUS, Config
 from mixcct_jax.encoder import Encoder
@@ -172,14 +170,6 @@ class Job:
 
     def _with_guidance(self, joint: Stage, pool: GuidedPool) -> Stage:
         plus, sampler = self.config.plus, joint.sampler
-
-        def teach(index: int, p: np.ndarray) -> np.ndarray:
-            # Left to its own labels, a model takes in the dictionary's vote anew in each round,
-            # until every match is an entity. So it always has a teacher that stands still.
-            if plus.teacher_weight and not pool.has_teacher:
-                pool.consult(Tagger.load(self.workdir.supervised, self.config.model.precision))
-            return pool.targets(index, p)
-
         noise = Noise(
             sampler.gold,
             pool,
@@ -188,8 +178,14 @@ class Job:
             swaps=plus.swaps,
             masking=plus.masking,
         )
-        noisy = dataclasses.replace(sampler, noise=noise)
-        return dataclasses.replace(joint, sampler=noisy, teach=teach)
+        # A refit may bring types that the teacher does not know.
+        needs_stand_in = plus.teacher == "none" or self.refit is not None
+        return dataclasses.replace(
+            joint,
+            sampler=dataclasses.replace(sampler, noise=noise),
+            teach=pool.targets,
+            asks_supervised=plus.teacher_weight > 0 and needs_stand_in,
+        )
 
     def _plan(self, schedule: Schedule) -> list[Round]:
         return schedule.plan(self.config.train, len(self.examples), len(self.gold.dev))

@@ -103,7 +103,9 @@ class Trainer:
         if not len(due):
             return None
         log.info(f"Round {round_.number}: pseudo-labelling the pool sentences that it will use.")
-        pseudo = stage.pseudo_label(params, due)
+        asks = stage.asks_supervised and round_.number > 1  # Round 1 starts from that very model.
+        supervised = read_weights(self.workdir.supervised) if asks else None
+        pseudo = stage.pseudo_label(params, due, supervised)
         log.info(f"Found {pseudo.entity_count():,} entities in {len(pseudo.examples):,} sentences.")
         if not pseudo.entity_count():
             log.warning(

@@ -59,7 +59,8 @@ class Stage:
     config: Config
     padding: int
     # From a pool example's index and its probabilities [W, C], to its pseudo-labels.
-    teach: Callable[[int, np.ndarray], np.ndarray] = lambda index, p: p
+    teach: Callable[..., np.ndarray] = lambda index, p: p
+    asks_supervised: bool = False  # After round 1, `teach` gets the supervised model's as well.
     _steps: dict[int | None, devices.Parallel] = field(default_factory=dict, init=False)
 
     @functools.cached_property
@@ -101,15 +102,24 @@ class Stage:
         zeros = jax.tree.map(lambda moment: np.zeros(moment.shape, moment.dtype), shapes)
         return devices.replicate(State(params, optax.tree.set(zeros, **adam or {})))
 
-    def pseudo_label(self, params: Params, due: np.ndarray) -> PseudoLabels:
+    @_explaining_memory()
+    def pseudo_label(
+        self, params: Params, due: np.ndarray, supervised: Params | None = None
+    ) -> PseudoLabels:
         pool = self.sampler.pool
         assert pool is not None
         own = np.array_split(due, hosts.count())[hosts.index()]
-        examples = (pool[int(index)][0] for index in own)
-        params = tagging_params(self.network, params)
-        found = word_probabilities(self.network, params, examples, self.padding)
+
+        def probabilities(params: Params) -> Iterator[np.ndarray]:
+            examples = (pool[int(index)][0] for index in own)
+            params = tagging_params(self.network, params)
+            return word_probabilities(self.network, params, examples, self.padding)
+
+        found = [probabilities(params)]
+        if supervised is not None:
+            found.append(probabilities(devices.replicate(supervised)))
         shares = hosts.everyones(
-            [likeliest_classes(words) for words in map(self.teach, own, found)]
+            [likeliest_classes(words) for words in map(self.teach, own, *found)]
         )
         return PseudoLabels.join(due, list(itertools.chain(*shares)))
 

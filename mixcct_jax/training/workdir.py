@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from mixcct_jax.config import DATA_FILES, MAY_CHANGE, Config, flag, flatten
+from mixcct_jax.config import DATA_FILES, MAY_CHANGE, Config, flag, flatten, unstored_settings
 from mixcct_jax.errors import InputError
 from mixcct_jax.provenance import commit
 from mixcct_jax.storage import atomically, check_version, flush, read_json, stamp, write_json
@@ -122,8 +122,8 @@ class Workdir:
         write_json(self._run, stamp("run", run))
 
     def settings(self) -> dict[str, Any]:
-        """One that was added to the package since the run had its default."""
-        return flatten(Config()) | self.description()["settings"]
+        stored = self.description()["settings"]
+        return unstored_settings(stored["method"]) | stored
 
     def schedule(self) -> Schedule:
         return Schedule(**self.description()["schedule"])

@@ -69,13 +69,26 @@ def test_only_the_given_share_is_swapped(splitter):
 def test_a_swap_never_outgrows_a_window(splitter, max_length, lengths):
     narrow = Splitter(splitter.tokenizer, splitter.special, max_length)
     [ada] = labelled(narrow, ["Ada/B-PER left today"])
-    assert {len(ids) for ids, _, _ in outcomes(noise(narrow, swaps=1), ada)} == lengths
+    make_noisy = Noise(windows(splitter, GOLD), [], narrow, classes=5, swaps=1, masking=0)
+    assert {len(ids) for ids, _, _ in outcomes(make_noisy, ada)} == lengths
 
 
 def test_soft_labels_are_not_swapped(splitter):
     [(example, targets), _] = labelled(splitter, GOLD)
     soft = Labelled(example, 0.8 * targets + 0.2 * targets[::-1])
     assert outcomes(noise(splitter, swaps=1), soft) == {content(soft): 1000}
+
+
+def test_made_up_and_cut_mentions_are_not_swapped_in(splitter):
+    narrow = Splitter(splitter.tokenizer, splitter.special, 6)
+    cut = "we left today San/B-LOC Remo/I-LOC"
+    gold, pool = windows(narrow, [cut, "in Lima/B-LOC"]), windows(narrow, [cut, "to Oslo/B-LOC"])
+    [made_up] = labelled(narrow, ["Ada/B-PER in Quito/B-LOC"])
+    assert len(gold) == len(pool) == 3
+    pseudo = PseudoLabels.join(np.arange(3), [likeliest_classes(one_hot(t, 5)) for _, t in pool])
+    make_noisy = Noise([*gold, made_up], pool, splitter, classes=5, swaps=1, masking=0)
+    expected = labelled(splitter, ["Ada/B-PER in Lima/B-LOC", "Ada/B-PER in Oslo/B-LOC"])
+    assert outcomes(make_noisy, made_up, pseudo).keys() == set(map(content, expected))
 
 
 def test_masking_hides_a_share_of_every_stream_and_keeps_ends_labels_and_originals(splitter):

@@ -1,6 +1,6 @@
-import itertools
 import json
 import math
+import shutil
 from collections import defaultdict
 from types import SimpleNamespace
 
@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from mixcct_jax import InputError, PlusConfig, Tagger, active_learning, train
+from mixcct_jax.batches.noise import Noise
 from mixcct_jax.batches.pack import Packer
 from mixcct_jax.cli.train import print_better_teacher
 from mixcct_jax.config import encoder_name
@@ -17,7 +18,7 @@ from mixcct_jax.text.corrected_terms import corrected
 from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.nearness import nearest
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.training import inputs
+from mixcct_jax.training import inputs, rounds
 from mixcct_jax.training.guided_pool import GuidedPool
 from mixcct_jax.training.inputs import read_gold, read_pool
 from mixcct_jax.training.workdir import Workdir
@@ -101,19 +102,30 @@ def test_a_match_inside_a_longer_entity_leaves_its_edges_to_the_model(toy):
     assert found[1] / found[1, 0] == pytest.approx([1, 0.5, 0.5, gain, 2 * gain], rel=1e-5)
 
 
+def test_the_supervised_model_votes_where_no_teacher_does(toy):
+    pool = guided(toy, ["today"], labels=("O", "B-DAY", "I-DAY", *LABELS[1:]), temperature=1)
+    own, supervised = np.array([[0, 1.0, 0, 0, 0]]), np.array([[0.8, 0.2, 0, 0, 0]])
+    assert pool.targets(0, own, supervised)[0] == pytest.approx([0.6, 0.4, 0, 0, 0])
+    found = [(None, np.array([[0.5, 0.5, 0]]))]
+    pool.consult(SimpleNamespace(labels=LABELS, probabilities=lambda _: found))
+    assert pool.targets(0, own, supervised)[0] == pytest.approx([0.3, 0.4, 0, 0.3, 0])
+
+
 @pytest.mark.parametrize("weight", [1, 0])
 def test_without_a_second_encoder_the_supervised_model_teaches_every_round(
-    toy, trained, tmp_path, monkeypatch, weight
+    toy, tmp_path, monkeypatch, weight
 ):
     given, targets = defaultdict(list), GuidedPool.targets
 
-    def noting(pool, index, p):
-        given[index].append(targets(pool, index, p))
+    def noting(pool, index, *probabilities):
+        given[index].append(targets(pool, index, *probabilities))
         return given[index][-1]
 
     monkeypatch.setattr(GuidedPool, "targets", noting)
+    # Every score is the best so far, so the run's model is no longer the supervised one.
+    monkeypatch.setattr(rounds, "read_origin", lambda _: {"dev": {"f1": -1}})
     plus = {"method": "mixcct-plus", "plus.nearest": 20, "plus.teacher_weight": weight}
-    train(toy.override(plus | {"train.supervised_from": trained}), tmp_path)
+    train(toy.override(plus), tmp_path)
     drift = max(np.abs(first - second).max() for first, second in given.values())
     assert drift < 1e-5 if weight else drift > 1e-3
 
@@ -161,20 +173,42 @@ def test_both_sides_of_a_mix_are_near_text_with_sharp_labels(toy, trained, tmp_p
 
 
 def test_joint_steps_are_noisy_and_resume_with_the_same_noise(toy, tmp_path, monkeypatch):
-    draws, pack = [], Packer.pack
-    config = toy.override({"method": "mixcct-plus", "train.checkpoint_seconds": 0})
-    monkeypatch.setattr(Packer, "pack", lambda *a: draws.append(a[1]) or pack(*a))
-    train(config, tmp_path / "whole")
-    for draw in draws:
-        ids = np.concatenate([each.example.ids for each in (*draw.gold, *draw.unmixed)])
-        assert (tiny.VOCABULARY.index("[MASK]") in ids) == bool(draw.pairs)
+    calls, add_noise = [], Noise.__call__
 
-    calls = itertools.count(1 - (len(draws) - 3))  # It fails inside the last round.
-    monkeypatch.setattr(Packer, "pack", lambda *a: 1 / next(calls) and pack(*a))
+    def noting(noise, draw, rng, pseudo):
+        noisy = add_noise(noise, draw, rng, pseudo)
+        if pseudo is not None:
+            calls.append((draw, noisy))
+            if len(calls) == 2 * toy.train.round_steps + 5:  # Inside the second run's first round.
+                raise ZeroDivisionError
+        return noisy
+
+    monkeypatch.setattr(Noise, "__call__", noting)
+    config = toy.override({"method": "mixcct-plus", "train.checkpoint_seconds": 0})
+    train(config, tmp_path / "whole")
+    gold = [pair for draw, noisy in calls for pair in zip(draw.gold, noisy.gold, strict=True)]
+    assert any(len(clean.targets) != len(noisy.targets) for clean, noisy in gold)
+    ids = np.concatenate([each.example.ids[1:-1] for _, noisy in calls for each in noisy.unmixed])
+    assert np.mean(ids == tiny.VOCABULARY.index("[MASK]")) == pytest.approx(0.15, abs=0.03)
+
     with pytest.raises(ZeroDivisionError):
         train(config, tmp_path / "broken")
     train(config, tmp_path / "broken")
     assert_same_run(tmp_path / "broken", tmp_path / "whole")
+
+
+@pytest.mark.parametrize(("method", "swaps"), [("mixcct-plus", 0), ("mixcct", 0.3)])
+def test_a_run_stored_before_the_noise_is_not_taken_for_one_with_it(
+    trained, tmp_path, method, swaps
+):
+    workdir = Workdir(shutil.copytree(trained, tmp_path / "old"))
+    run = workdir.description()
+    run["settings"]["method"] = method
+    del run["settings"]["plus.masking"], run["settings"]["plus.swaps"]
+    (workdir.path / "run.json").write_text(json.dumps(run))
+    assert from_workdir(workdir).setting("plus.swaps") == swaps
+    refused = ["--plus.swaps was 0.0 and is 0.3"] * (not swaps)
+    assert workdir.changes({"plus.swaps": 0.3}, {}) == refused
 
 
 def test_a_teacher_is_trained_once_and_changes_what_is_learned(taught, tmp_path, monkeypatch):
