@@ -81,10 +81,10 @@ def test_a_resumed_run_has_the_same_bits_and_repeats_no_work(toy, trained, tmp_p
         taken.extend(range(steps.start, done))
         return state, done
 
-    def counted_label(self, params, due):
+    def counted_label(self, params, due, *rest):
         rounds = [self.sampler.due(steps).tolist() for steps in (range(18), range(18, 36))]
         labelled.append(rounds.index(due.tolist()))
-        return label(self, params, due)
+        return label(self, params, due, *rest)
 
     def save_and_die(self, step, *rest):
         if step in stops:
