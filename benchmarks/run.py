@@ -6,7 +6,7 @@ docs/performance.md gives the method and the figures. The peers are in the extra
 """
 
 import functools
-import importlib
+import importlib.util
 import json
 import math
 import os
@@ -41,6 +41,13 @@ def call(name: str, *arguments: Any) -> Any:
 
 def enter(name: str, *arguments: Any, allocator: str = "") -> Contestant:
     return Contestant(functools.partial(call, name, *arguments), allocator)
+
+
+def require_peers(parts: tuple[Part, ...]) -> None:
+    """Now, since the first use of one may be many minutes away."""
+    needed = ["torch", *("onnx", "onnxscript", "onnxruntime") * ("predict" in parts)]
+    if missing := [name for name in needed if importlib.util.find_spec(name) is None]:
+        raise SystemExit(f'The benchmark needs {", ".join(missing)}: pip install -e ".[bench]".')
 
 
 def supervised(work: workload.Workload) -> Figures:
@@ -168,6 +175,7 @@ def main(
         batch_size: Sentences in each of a step's streams.
         encoder: A BERT on the hub, or a folder.
     """
+    require_peers(parts)
     os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"  # The peers need the GPU too.
     settings = {"train.batch_size": batch_size, "model.encoder": encoder}
     run = {"supervised": supervised, "joint": joint, "predict": predict}
