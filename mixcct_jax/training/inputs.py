@@ -15,6 +15,7 @@ from mixcct_jax.corpora.catalog import locate, resolve
 from mixcct_jax.errors import EmptyPoolError, InputError
 from mixcct_jax.messages import log
 from mixcct_jax.text.corrected_terms import corrected
+from mixcct_jax.text.coverage import Coverage
 from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.files import digest
 from mixcct_jax.text.language import as_sentences
@@ -137,8 +138,7 @@ def read_pool(
     splits, dictionary = gold.splits(data.language), read_terms(data, gold)
     for finding in () if dictionary is None else TermAudit(dictionary, splits).findings():
         warn_or_refuse(finding)
-    if config.method == PLUS and config.plus.correct_dictionary:
-        dictionary = corrected(dictionary, gold.train)
+    corrects = config.method == PLUS and config.plus.correct_dictionary
     from mixcct_jax.text.pool import build_pool  # It brings `datasets`, which takes a second.
 
     held_out = [*splits["dev"], *splits["test"]]
@@ -146,10 +146,12 @@ def read_pool(
     pool = build_pool(
         text,
         held_out=held_out,
-        dictionary=dictionary,
+        dictionary=corrected(dictionary, gold.train) if corrects else dictionary,
         folder=folder,
-        warn_of_coverage=bool(data.dictionary),  # Train's own mentions are no fault of the user's.
+        warn_of_coverage=not corrects,
     )
+    if corrects and dictionary is not None:
+        _warn_of_coverage(dictionary, pool)
     if config.method in NEED_MATCHES and not pool.matched:
         raise EmptyPoolError(
             f"The method {config.method} has nothing to mix, as the dictionary matches no raw "
@@ -158,6 +160,16 @@ def read_pool(
     for finding in audit_topic(pool.some_texts(_TOPIC_SAMPLE), gold.train, splits["dev"]):
         warn_or_refuse(finding)
     return pool
+
+
+def _warn_of_coverage(given: Dictionary, pool: "Pool") -> None:
+    """Judges the user's own terms, since train's mentions would hide that they match nothing."""
+    coverage = Coverage(given)
+    for sentence in pool:
+        if sentence.trust != "weak":
+            coverage.label(sentence)
+    if fault := coverage.fault():
+        log.warning(" ".join(fault))
 
 
 def _read(data: DataConfig, part: str, report: Report) -> list[Sentence]:

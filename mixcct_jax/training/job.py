@@ -108,6 +108,9 @@ class Job:
         config, workdir = teacher_config(self.config), Workdir(owner.teacher)
         if workdir.result() is None:
             log.info(f"Training {config.model.encoder} first, as a teacher.")
+            if not self.config.train.minutes:
+                schedule, costs = self._schedule(started)
+                overview.describe_time_after_teacher(costs.remaining(self._plan(schedule)))
             if not self.workdir.has_progress():
                 hosts.on_leader(lambda: self.workdir.begin(self.config, digests))
             hosts.on_leader(workdir.create)

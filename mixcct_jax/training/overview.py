@@ -57,6 +57,13 @@ def describe_pool(
         log.info(f"Mixing: by {config.loss.align}, after blocks {', '.join(map(str, mix_layers))}")
 
 
+def describe_time_after_teacher(seconds: float) -> None:
+    log.info(
+        "The times below are the teacher's alone. It then labels the pool, and the tagger itself "
+        f"takes about {duration(seconds)} more."
+    )
+
+
 def describe_plan(
     config: Config,
     schedule: Schedule,

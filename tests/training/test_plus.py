@@ -18,7 +18,8 @@ from mixcct_jax.text.corrected_terms import corrected
 from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.nearness import nearest
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.training import inputs, rounds
+from mixcct_jax.training import inputs, job, rounds
+from mixcct_jax.training.costs import Costs
 from mixcct_jax.training.guided_pool import GuidedPool
 from mixcct_jax.training.inputs import read_gold, read_pool
 from mixcct_jax.training.workdir import Workdir
@@ -79,6 +80,18 @@ def test_weak_sentences_are_all_kept_and_no_absent_dictionary_is_blamed(toy, tmp
     assert len(near) == 3 and near[0].text == "zzz qqq"
     read_pool(config.override({"data.unlabeled": ()}), gold, tmp_path / "alone")
     assert "no text to label" not in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("corrects", [False, True])
+@pytest.mark.parametrize(("term", "warnings"), [("Paris", 1), ("Lima", 0)])
+def test_trains_mentions_do_not_hide_a_dictionary_that_matches_nothing(
+    toy, tmp_path, capsys, term, warnings, corrects
+):
+    (terms := tmp_path / "terms.tsv").write_text(f"{term}\tLOC")
+    plus = {"method": "mixcct-plus", "plus.correct_dictionary": corrects, "data.dictionary": terms}
+    config = validate(toy.override(plus))
+    read_pool(config, read_gold(config.data, 0), tmp_path / "pool")
+    assert capsys.readouterr().err.count("matches nothing: none of its 1 terms") == warnings
 
 
 def test_a_match_tips_only_a_doubtful_word_and_no_match_changes_nothing(toy):
@@ -256,6 +269,19 @@ def test_a_teacher_that_beats_its_model_is_named(tmp_path, capsys, teacher, is_k
         f"If its speed will do, tag with {tmp_path / 'teacher'} instead.\n"
     )
     assert capsys.readouterr().out == advice * is_named
+
+
+def test_the_taggers_own_time_is_given_before_its_teacher_trains(
+    taught, tmp_path, capsys, monkeypatch
+):
+    a_second_a_step = Costs({"supervised": 1, "joint": 1}, dev=0, labelling=0)
+    monkeypatch.setattr(job, "estimate_costs", lambda *_: a_second_a_step)
+    monkeypatch.setattr(rounds.Trainer, "run", lambda *_: 1 / 0)
+    steps = {"train.pretrain_steps": 20, "train.rounds": 2, "train.round_steps": 15}
+    with pytest.raises(ZeroDivisionError):
+        train(taught.override(steps), tmp_path)
+    said = capsys.readouterr().err
+    assert said.index("takes about 50 s more") < said.index("Estimated time: 10 s")
 
 
 def test_a_refit_consults_the_teacher_of_its_search(taught, tmp_path):
