@@ -3,7 +3,7 @@
 import dataclasses
 import json
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mixcct_jax.config import JOINT_ONLY, MAY_CHANGE, PLUS, Config, flag, flatten, settings_hash
 from mixcct_jax.errors import InputError
@@ -38,6 +38,27 @@ def plan(runs: Sequence[Run]) -> list[Planned]:
             group.append(Planned(name, command, config, numbers.setdefault(key, len(numbers))))
     planned = [run for group in groups.values() for run in group]
     return sorted(planned, key=lambda run: (place[run.name], run.config.method != "supervised"))
+
+
+def named(runs: Sequence[Planned], parts: Sequence[str]) -> list[Planned]:
+    """The runs whose name holds any of `parts`, in the plan's order."""
+    for part in parts:
+        if not any(part in run.name for run in runs):
+            raise InputError(
+                f"No run has {part!r} in its name. To list the names, give --plan without --only, "
+                "and keep the other flags, since a setting changes the end of each name."
+            )
+    return [run for run in runs if any(part in run.name for part in parts)]
+
+
+def differences(run: Planned, runs: Sequence[Planned]) -> dict[str, Any]:
+    """What sets `run` apart from the first with its encoder and, but for the hash, its name."""
+
+    def looks(each: Planned) -> tuple[str, str]:
+        return each.name.rpartition("-")[0], each.config.model.encoder
+
+    first = flatten(next(each for each in runs if looks(each) == looks(run)).config)
+    return {name: x for name, x in flatten(run.config).items() if x != first[name]}
 
 
 def run_name(command: Command, config: Config) -> str:

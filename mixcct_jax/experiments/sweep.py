@@ -29,8 +29,8 @@ class Runner:
     def is_finished(self, run: Planned) -> bool:
         return self._is_recorded(run) or self._workdir(run).result() is not None
 
-    def run_all(self, runs: Sequence[Planned]) -> list[Planned]:
-        """Returns the runs that failed."""
+    def run_all(self, runs: Sequence[Planned], others: Sequence[Planned] = ()) -> list[Planned]:
+        """Returns the runs that failed. `others` are not trained, but lend what they finished."""
         Workdir(self.folder).create()
         if self.results:
             Workdir(self.results).create("--results")
@@ -44,7 +44,7 @@ class Runner:
                     "Delete its work folder and record, or name new folders."
                 )
                 failed.append(run)
-            elif finished or self._train(run, runs):
+            elif finished or self._train(run, [*runs, *others]):
                 self._wrap_up(run)
             else:
                 failed.append(run)

@@ -61,6 +61,19 @@ def test_shards_divide_the_runs_and_keep_shared_stages_together(capsys):
         assert cells[0] == cells[1]
 
 
+def test_only_picks_runs_by_any_part_of_their_names(capsys):
+    whole = listed(capsys, "paper_sweep")
+    picked = listed(capsys, "paper_sweep", "--only", whole[-1][0][-8:], "laptop-mixcct-20pct")
+    assert picked == [line for line in whole if "laptop-mixcct-20pct" in line[0]] + whole[-1:]
+    assert len(picked) == 2
+
+
+def test_the_plan_tells_apart_runs_that_look_alike(capsys):
+    lines = listed(capsys, "plus_sweep", "--only", "laptop-mixcct-plus-20pct-seed1")
+    assert [lines[n][4] for n in (0, 1, -1)] == ["", 'plus.teacher="none"', "plus.swaps=0.0"]
+    assert listed(capsys, "plus_sweep", "--only", lines[1][0]) == [lines[1]]
+
+
 def test_flags_apply_to_all_runs_also_where_they_give_the_default(capsys):
     encoder = "google-bert/bert-base-cased"
     lines = listed(capsys, "paper_sweep", "--model.encoder", encoder, "--seeds", "3", "4")
@@ -75,6 +88,7 @@ def test_flags_apply_to_all_runs_also_where_they_give_the_default(capsys):
         (["sweep", "laptop"], "Sweep.grid"),
         (["train", "--config", "paper_sweep"], "mixcct sweep paper_sweep"),
         (["sweep", "paper_sweep", "--shard", "2", "--shards", "2"], "counts from 0"),
+        (["sweep", "paper_sweep", "--only", "laptop", "labtop"], "No run has 'labtop'"),
         (["sweep", "paper_sweep", "--train.rounds", "0"], "Run 1 of the sweep: --train.rounds"),
     ],
 )

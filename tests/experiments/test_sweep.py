@@ -82,6 +82,17 @@ def test_the_shared_stage_is_trained_once_and_changes_nothing(swept, trained):
     assert not (run.parent / "checkpoints").exists()
 
 
+def test_a_run_picked_alone_goes_on_from_the_stage_of_an_earlier_one(swept, python, tmp_path):
+    [earlier] = (swept[0] / "runs").glob("*-supervised-*")
+    shutil.copytree(earlier, tmp_path / earlier.name)
+    [run] = (swept[0] / "runs").glob("*-mixcct-*/model")
+    arguments = [swept[0] / "grid.py", "--workdir", tmp_path, "--only", run.parent.name]
+    done = python("-m", "mixcct_jax", "sweep", *arguments)
+    assert done.returncode == 0 and "1 of 1 runs are finished" in done.stderr
+    assert "Supervised, step" not in done.stderr
+    np.testing.assert_equal(read_weights(tmp_path / run.parent.name / "model"), read_weights(run))
+
+
 def test_a_teacher_is_trained_once_and_changes_nothing(toy, tmp_path, capfd, monkeypatch):
     monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")  # Round as this process does.
     plus = {"method": "mixcct-plus", "plus.teacher": toy.model.encoder, "plus.teacher_steps": 10}
