@@ -127,7 +127,7 @@ def test_only_equal_teachers_are_shared(toy, other, is_shared):
 
 def test_a_run_with_a_record_is_finished_wherever_its_folder_is(swept, capsys, tmp_path):
     assert main([*swept[2], "--workdir", str(tmp_path), "--plan"]) == 0
-    states = [line.split("\t")[-1] for line in capsys.readouterr().out.splitlines()]
+    states = [line.split("\t")[3] for line in capsys.readouterr().out.splitlines()]
     assert states == ["to do", "finished", "finished"]
 
 
