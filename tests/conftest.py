@@ -13,6 +13,8 @@ ROOT = Path(__file__).parent.parent
 
 # Tiny models spend their time compiling, not running.
 jax.config.update("jax_disable_most_optimizations", True)
+# Workers and their children share a GPU, and JAX would reserve 75% of it for the first of them.
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 @pytest.fixture(scope="session", autouse=True)
