@@ -72,7 +72,7 @@ def warn_if_no_gain(result: dict[str, Any]) -> None:
         )
     else:
         log.warning(
-            f"The raw text and any dictionary did not help: {change}, and chance gives that "
-            "much. Use text that is more like the labelled one, or save the time with "
-            "--method supervised."
+            f"The raw text and any dictionary did not help, as far as dev can tell: {change}, "
+            "and chance gives that much. Try text that is more like the labelled one, or save "
+            "the time with --method supervised."
         )
