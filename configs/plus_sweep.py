@@ -8,9 +8,11 @@ from typing import Any
 from mixcct_jax import Config, Sweep, load_config
 
 BERT, ROBERTA = "google-bert/bert-base-cased", "FacebookAI/roberta-base"
+SEEDS = {"seed": [0, 1, 2]}
 METHODS = {"method": ["supervised", "mixcct", "mixcct-plus"]}
+# Without a second encoder, as the recipe runs at base size. The ablations start from this.
+ALONE = {"method": "mixcct-plus", "plus.teacher": "none"}
 ABLATIONS = {
-    "plus.teacher": "none",
     "plus.teacher_weight": 0,
     "plus.nearest": 50_000,
     "plus.correct_dictionary": False,
@@ -51,13 +53,16 @@ def get_config() -> Sweep:
     base_size = laptop.override({"train.learning_rate": 5e-5})
     fractions: dict[str, list[Any]] = {"data.fraction": [0.2, 1.0]}
     taught = {"method": "mixcct-plus", "model.encoder": BERT, "plus.teacher": ROBERTA}
+    few = [in_all(sentences) for sentences in (50, 200, 500)]
     return (
         Sweep.grid(sets, METHODS)
         + Sweep.grid(laptop, with_dev)
         + Sweep.grid([plus.override(useless) for useless in USELESS], {"seed": [0]})
-        + Sweep.grid([in_all(sentences) for sentences in (50, 200, 500)], METHODS)
+        + Sweep.grid(few, METHODS)
         + Sweep.grid(sets, {"seed": [1, 2]} | METHODS)
-        + Sweep.grid([plus.override({n: x}) for n, x in ABLATIONS.items()], {"seed": [0, 1, 2]})
+        + Sweep.grid([each.override(ALONE) for each in (*sets, *few)], SEEDS)
+        + Sweep.grid(few, {"seed": [1, 2], "method": ["supervised", "mixcct"]})
+        + Sweep.grid([laptop.override(ALONE | {n: x}) for n, x in ABLATIONS.items()], SEEDS)
         + Sweep.grid(base_size, fractions | {"model.encoder": [BERT, ROBERTA]} | METHODS)
         + Sweep.grid(base_size.override(taught), fractions)
     )

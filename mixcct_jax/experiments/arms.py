@@ -109,6 +109,17 @@ class Experiment:
         fitting = [a for a in self.arms if all(a.setting(n) == x for n, x in wanted.items())]
         return min(fitting, key=lambda a: (len(a.changes), -_dev_f1(a)), default=None)
 
+    def unablated(self, arm: Arm) -> Arm | None:
+        """The arm that has all of `arm`'s flags but one. Of several, the best on dev."""
+        same = (*_SHOWN["train"], "method", "seqmix.variant")
+        fewer = {tuple(c for c in arm.changes if c != left_out) for left_out in arm.changes}
+        fitting = [
+            a
+            for a in self.arms
+            if a.changes in fewer and all(a.setting(n) == arm.setting(n) for n in same)
+        ]
+        return max(fitting, key=_dev_f1, default=None)
+
 
 def experiments(records: Sequence[Record]) -> list[Experiment]:
     def key(record: Record) -> list[Any]:
@@ -153,7 +164,10 @@ def _changes(record: Record, all_arms: list[Record]) -> tuple[str, ...]:
         values = Counter(json.dumps(r.setting(name)) for r in all_arms if _uses(r, name))
         # Of equally common values, the default is the usual one, or for a file, having one.
         likelier = {v: (v == json.dumps(default)) != (name in DATA_FILES) for v in values}
-        if json.dumps(value) != max(sorted(values), key=lambda v: (values[v], likelier[v])):
+        usual = max(sorted(values), key=lambda v: (values[v], likelier[v]))
+        if name.startswith("plus."):  # The recipe's bare name always means all of it.
+            usual = json.dumps(default)
+        if json.dumps(value) != usual:
             shown = " ".join(map(str, value)) or "(none)" if isinstance(value, list) else value
             changes.append(f"{flag(name)} {f'{shown:g}' if isinstance(shown, float) else shown}")
     return tuple(changes)

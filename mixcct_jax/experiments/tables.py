@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from mixcct_jax.config import PLUS
 from mixcct_jax.corpora import published
 from mixcct_jax.experiments.arms import Arm, Experiment
 from mixcct_jax.experiments.records import Scores
@@ -92,6 +93,8 @@ def _train_row(experiment: Experiment, arm: Arm) -> dict[str, str]:
         other = experiment.reference(arm, {"method": name})
         is_reverse = method == "supervised" and name == "mixcct"
         row[f"less `{name}`"] = "" if is_reverse else _difference(arm, other)
+    if method == PLUS and not arm.setting("train.refit"):
+        row["less the recipe with one flag fewer"] = _difference(arm, experiment.unablated(arm))
     return row
 
 

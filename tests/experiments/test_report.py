@@ -85,6 +85,17 @@ def test_dev_chooses_the_baseline_and_an_ablation_is_named_by_its_flag():
     assert found[3]["the paper's P / R / F1"] == ""
 
 
+def test_an_ablation_of_the_recipe_is_compared_with_the_arm_that_has_one_flag_fewer():
+    whole = {"method": "mixcct-plus"}
+    alone = whole | {"plus.teacher": "none"}
+    found = rows(seeds(7, whole) + seeds(6, alone) + seeds(3, alone | {"plus.swaps": 0.0}))
+    assert {row["method"]: row["less the recipe with one flag fewer"][:5] for row in found} == {
+        "`mixcct-plus`": "",  # Though most arms have no teacher.
+        "`mixcct-plus --plus.teacher none`": "-10.0",
+        "`mixcct-plus --plus.teacher none --plus.swaps 0`": "-30.0",
+    }
+
+
 def test_another_encoder_has_its_own_table_which_is_called_not_comparable():
     papers, other = experiments(seeds(6) + seeds(6, {"model.encoder": "my/own|`model"}))
     assert "not comparable" not in notes(papers) and "not comparable" in notes(other)
