@@ -77,7 +77,7 @@ class Packer:
         }
         batches = []
         for share, load, mixed in zip(shares[own], loads[own], mixes[own], strict=True):
-            batches.append(self._empty(shape, progress))
+            batches.append(self.empty(shape, progress))
             self._fill(batches[-1], share, load, iter(mixed))
             for name, total in totals.items():
                 getattr(batches[-1], name)[...] /= total
@@ -102,7 +102,7 @@ class Packer:
         slots = [self._slots(unit) for unit in share]
         return Load([slot for unit in slots for slot in unit], [s[0] for s in slots if len(s) > 1])
 
-    def _empty(self, shape: Shape, progress: float) -> Batch:
+    def empty(self, shape: Shape, progress: float = 0.0) -> Batch:
         plain, mixed = (shape.rows, shape.width), (shape.mixed_rows, shape.width)
         return Batch(
             rows=Rows.empty(*plain, self.padding),

@@ -6,6 +6,7 @@ import re
 import time
 import warnings
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -47,18 +48,29 @@ class Parallel:
 
     def __call__(self, common: Any, shares: Sequence[Any], *settings: Any) -> Any:
         stacked = stack(shares)
-        shape = tuple(array.shape for array in jax.tree.leaves(stacked))
-        if shape not in self._compiled:
-            jax.block_until_ready(common)  # So that no step's time counts as compilation.
-            start = time.perf_counter()
-            program = self.mapped.lower(common, stacked, settings).compile()
-            # Calling the program is quicker, but only pmap's own call joins the hosts' arrays.
-            self._compiled[shape] = program if hosts.count() == 1 else self.mapped
-            if self._updates:
-                # Only host 0 caches programs, and CPU devices wait just 30 s for the others.
-                hosts.everyones(None)
-            self.compile_seconds += time.perf_counter() - start
+        if (shape := _shape(stacked)) not in self._compiled:
+            self.compile(common, [shares], *settings)
         return self._compiled[shape](common, stacked, settings)
+
+    def compile(self, common: Any, calls: Sequence[Sequence[Any]], *settings: Any) -> None:
+        """Compiles for the shares of several calls, side by side."""
+        jax.block_until_ready(common)  # So that no step's time counts as compilation.
+        start = time.perf_counter()
+        inputs = {_shape(stacked): stacked for stacked in map(stack, calls)}
+        lowered = (self.mapped.lower(common, stacked, settings) for stacked in inputs.values())
+        with ThreadPoolExecutor() as threads:
+            programs = threads.map(lambda each: each.compile(), lowered)
+            for shape, program in zip(inputs, programs, strict=True):
+                # Calling the program is quicker, but only pmap's own call joins the hosts' arrays.
+                self._compiled[shape] = program if hosts.count() == 1 else self.mapped
+        if self._updates:
+            # Only host 0 caches programs, and CPU devices wait just 30 s for the others.
+            hosts.everyones(None)
+        self.compile_seconds += time.perf_counter() - start
+
+
+def _shape(tree: Any) -> tuple[tuple[int, ...], ...]:
+    return tuple(array.shape for array in jax.tree.leaves(tree))
 
 
 def stack(trees: Sequence[Any]) -> Any:

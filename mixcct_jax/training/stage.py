@@ -125,12 +125,14 @@ class Stage:
 
     def shares(self, draw: Draw, progress: float = 0.0) -> list[Batch]:
         """What each device of this host gets of the draw."""
-        parts = self.config.train.accumulate
-        first, count = hosts.index() * devices.count() * parts, devices.count() * parts
-        batches = self.packer.pack(draw, self.ladder, progress, slice(first, first + count))
-        if parts == 1:
+        count = devices.count() * self.config.train.accumulate
+        own = slice(hosts.index() * count, (hosts.index() + 1) * count)
+        return self._by_device(self.packer.pack(draw, self.ladder, progress, own))
+
+    def _by_device(self, batches: list[Batch]) -> list[Batch]:
+        if (parts := self.config.train.accumulate) == 1:
             return batches
-        return [devices.stack(batches[at : at + parts]) for at in range(0, count, parts)]
+        return [devices.stack(batches[at : at + parts]) for at in range(0, len(batches), parts)]
 
     @_explaining_memory()
     def run(
@@ -163,8 +165,11 @@ class Stage:
         for step in steps:
             draw = self.sampler.draw(step, pseudo)
             batches, update = self.shares(draw, step / total), self._step(draw)
-            seed_and_step = np.array([*self.sampler.seed, step], np.uint32)
-            state, terms = update(state, batches, seed_and_step, np.float32(rate(step)))
+            settings = np.array([*self.sampler.seed, step], np.uint32), np.float32(rate(step))
+            # An accelerator's host has cores to spare, and compiling outlasts the steps there.
+            if not (update.compile_seconds or devices.on_cpu()):
+                update.compile(state, self._empty_shares(), *settings)
+            state, terms = update(state, batches, *settings)
             if running:
                 finish(*running)
             running = step, terms
@@ -173,6 +178,11 @@ class Stage:
         assert running is not None
         finish(*running)
         return state, running[0] + 1
+
+    def _empty_shares(self) -> list[list[Batch]]:
+        """For each shape of the ladder."""
+        count = devices.count() * self.config.train.accumulate
+        return [self._by_device([self.packer.empty(shape)] * count) for shape in self.ladder]
 
     def _step(self, draw: Draw) -> devices.Parallel:
         if draw.mix_layer not in self._steps:

@@ -2,9 +2,14 @@ import logging
 import re
 
 import jax
+import pytest
 
-from mixcct_jax import Tagger, train
+from mixcct_jax import Config, Tagger, train
+from mixcct_jax.batches.draw import Sampler
+from mixcct_jax.model import devices
 from mixcct_jax.model.inference import compile_forward
+from mixcct_jax.training.stage import Stage
+from mixcct_jax.training.step import mixcct_loss
 from tests import tiny
 
 PARALLEL = "jit(_fun)"  # What JAX calls a program under pmap.
@@ -29,3 +34,29 @@ def test_a_run_compiles_only_its_shapes_and_tagging_only_two(toy, tmp_path, capl
     assert 2 + 2 < (in_training + in_tagging).count(PARALLEL) <= 2 + 2 + 2
     assert len(in_training) <= 16, "small programs that set up the heads and time a product"
     assert in_tagging in ([], [PARALLEL])
+
+
+@pytest.mark.parametrize("accumulate", [1, 2])
+def test_an_accelerator_compiles_all_shapes_before_its_first_step(monkeypatch, accumulate):
+    draws = [tiny.draw(gold=(3,), pairs=((2, 4),)), tiny.draw()]
+    sampler = Sampler(
+        compose=lambda streams: draws[streams.rng.integers(2)],
+        gold=[],
+        classes=5,
+        batch_size=4,
+        seed=(0, 1),
+    )
+
+    def losses_and_waits(on_cpu):
+        monkeypatch.setattr(devices, "on_cpu", lambda: on_cpu)
+        config = Config().override({"train.accumulate": accumulate})
+        stage = Stage(tiny.NETWORK, sampler, mixcct_loss, config, padding=0)
+        state, reports, compiled = stage.start(tiny.params()), [], set()
+        for step in range(8):
+            state, _ = stage.run(state, range(step, step + 1), lambda _: 0.01, None, reports.append)
+            compiled.add(stage.compile_seconds)
+        return [report.terms["loss"] for report in reports], len(compiled)
+
+    (expected, waits_on_cpu), (found, waits) = losses_and_waits(True), losses_and_waits(False)
+    assert (waits_on_cpu, waits) == (2, 1)
+    assert found == pytest.approx(expected, rel=1e-3)
