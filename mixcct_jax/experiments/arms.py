@@ -18,6 +18,7 @@ from mixcct_jax.config import (
     Policy,
     flag,
     flatten,
+    teacher_name,
 )
 from mixcct_jax.corpora import published
 from mixcct_jax.corpora.catalog import corpus_of
@@ -166,11 +167,17 @@ def _changes(record: Record, all_arms: list[Record]) -> tuple[str, ...]:
         likelier = {v: (v == json.dumps(default)) != (name in DATA_FILES) for v in values}
         usual = max(sorted(values), key=lambda v: (values[v], likelier[v]))
         if name.startswith("plus."):  # The recipe's bare name always means all of it.
-            usual = json.dumps(default)
+            usual = json.dumps(_unasked_teacher(record) if name == "plus.teacher" else default)
         if json.dumps(value) != usual:
             shown = " ".join(map(str, value)) or "(none)" if isinstance(value, list) else value
             changes.append(f"{flag(name)} {f'{shown:g}' if isinstance(shown, float) else shown}")
     return tuple(changes)
+
+
+def _unasked_teacher(record: Record) -> str:
+    """A record holds what "auto" stood for."""
+    deciding = {name: record.setting(name) for name in ("model.encoder", "train.minutes")}
+    return teacher_name(Config().override(deciding))
 
 
 def _uses(record: Record, name: str) -> bool:

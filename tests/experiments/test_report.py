@@ -14,6 +14,7 @@ from mixcct_jax.experiments.records import Record, read_records
 from mixcct_jax.experiments.report import report
 from mixcct_jax.experiments.tables import notes, table
 from mixcct_jax.text.bootstrap import f1_interval
+from mixcct_jax.validation import validate
 
 ROOT = Path(__file__).parents[2]
 
@@ -21,6 +22,7 @@ ROOT = Path(__file__).parents[2]
 def record(correct, settings=None, seed=0, dev=0.5, config="laptop"):
     """A run that predicts ten entities in each block of ten, `correct` of them rightly."""
     config = load_config(config).override({"seed": seed} | (settings or {}))
+    config = validate(config) if config.method == "mixcct-plus" else config
     chosen = {n: list(x) if isinstance(x, tuple) else x for n, x in flatten(config).items()}
     joint = config.method != "supervised"
     steps = {"pretrain_steps": config.train.pretrain_steps or 5, "lead_steps": 0}
@@ -86,7 +88,7 @@ def test_dev_chooses_the_baseline_and_an_ablation_is_named_by_its_flag():
 
 
 def test_an_ablation_of_the_recipe_is_compared_with_the_arm_that_has_one_flag_fewer():
-    whole = {"method": "mixcct-plus"}
+    whole = {"method": "mixcct-plus", "model.encoder": "auto-small"}
     alone = whole | {"plus.teacher": "none"}
     found = rows(seeds(7, whole) + seeds(6, alone) + seeds(3, alone | {"plus.swaps": 0.0}))
     assert {row["method"]: row["less the recipe with one flag fewer"][:5] for row in found} == {
@@ -94,6 +96,15 @@ def test_an_ablation_of_the_recipe_is_compared_with_the_arm_that_has_one_flag_fe
         "`mixcct-plus --plus.teacher none`": "-10.0",
         "`mixcct-plus --plus.teacher none --plus.swaps 0`": "-30.0",
     }
+
+
+def test_the_recipe_names_its_teacher_only_if_that_was_asked_for():
+    alone = {"method": "mixcct-plus"}
+    found = rows(seeds(5, alone) + seeds(6, alone | {"plus.teacher": "mine"}))
+    assert [row["method"] for row in found] == [
+        "`mixcct-plus`",
+        "`mixcct-plus --plus.teacher mine`",
+    ]
 
 
 def test_another_encoder_has_its_own_table_which_is_called_not_comparable():
