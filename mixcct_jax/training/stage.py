@@ -125,9 +125,13 @@ class Stage:
 
     def shares(self, draw: Draw, progress: float = 0.0) -> list[Batch]:
         """What each device of this host gets of the draw."""
-        count = devices.count() * self.config.train.accumulate
-        own = slice(hosts.index() * count, (hosts.index() + 1) * count)
+        own = slice(hosts.index() * self._own_parts, (hosts.index() + 1) * self._own_parts)
         return self._by_device(self.packer.pack(draw, self.ladder, progress, own))
+
+    @property
+    def _own_parts(self) -> int:
+        """The batches that this host packs for a step."""
+        return devices.count() * self.config.train.accumulate
 
     def _by_device(self, batches: list[Batch]) -> list[Batch]:
         if (parts := self.config.train.accumulate) == 1:
@@ -166,7 +170,7 @@ class Stage:
             draw = self.sampler.draw(step, pseudo)
             batches, update = self.shares(draw, step / total), self._step(draw)
             settings = np.array([*self.sampler.seed, step], np.uint32), np.float32(rate(step))
-            # An accelerator's host has cores to spare, and compiling outlasts the steps there.
+            # An accelerator's host has cores to spare for compiling all shapes at once.
             if not (update.compile_seconds or devices.on_cpu()):
                 update.compile(state, self._empty_shares(), *settings)
             state, terms = update(state, batches, *settings)
@@ -181,8 +185,7 @@ class Stage:
 
     def _empty_shares(self) -> list[list[Batch]]:
         """For each shape of the ladder."""
-        count = devices.count() * self.config.train.accumulate
-        return [self._by_device([self.packer.empty(shape)] * count) for shape in self.ladder]
+        return [self._by_device([self.packer.empty(s)] * self._own_parts) for s in self.ladder]
 
     def _step(self, draw: Draw) -> devices.Parallel:
         if draw.mix_layer not in self._steps:
