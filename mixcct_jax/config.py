@@ -235,7 +235,7 @@ class Config:
     name: str = "run"
     """Begins the name of the default work folder."""
     method: MethodName | None = None
-    """By default mixcct if there is unlabeled or weak text, and supervised if not."""
+    """By default mixcct-plus with raw text and a teacher, else mixcct, or supervised if no text."""
     seed: int = 0
     """Decides all randomness."""
     data: DataConfig = field(default_factory=DataConfig)
@@ -292,7 +292,8 @@ def teacher_name(config: Config) -> str:
         return "none"
     if config.plus.teacher != "auto":
         return encoder_name(config.plus.teacher, config.data.language)
-    return "none" if config.train.minutes else _DEFAULT_TEACHERS.get(config.model.encoder, "none")
+    student = encoder_name(config.model.encoder, config.data.language)
+    return "none" if config.train.minutes else _DEFAULT_TEACHERS.get(student, "none")
 
 
 PLUS = "mixcct-plus"

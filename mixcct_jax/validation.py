@@ -104,7 +104,7 @@ def validate(config: Config, own_method: str | None = None, has_pool: bool = Fal
             "takes, so --train.minutes cannot be kept. Leave out one of the three."
         )
     has_text = bool(data.unlabeled or data.weak)
-    method = own_method or config.method or ("mixcct" if has_text else "supervised")
+    method = own_method or chosen_method(config, has_pool)
     if method != "supervised" and not (has_text or has_pool or own_method):
         raise InputError(
             f"The method {method} needs raw text. Name it with --data.unlabeled, "
@@ -118,6 +118,15 @@ def validate(config: Config, own_method: str | None = None, has_pool: bool = Fal
     encoder = encoder_name(config.model.encoder, data.language)
     config = config.override({"method": method, "model.encoder": encoder})
     return config.override({"plus.teacher": teacher_name(config)}) if method == PLUS else config
+
+
+def chosen_method(config: Config, has_pool: bool = False) -> str:
+    """The one that is named, or else the best that the data allow."""
+    data = config.data
+    if config.method or not (data.unlabeled or data.weak):
+        return config.method or "supervised"
+    # The recipe has beaten mixcct only with a teacher, and on raw text outside the labelling loop.
+    return "mixcct" if teacher_name(config) == "none" or data.weak or has_pool else PLUS
 
 
 def check_ranges(config: Config, name_flag: Callable[[str], str] = flag) -> None:

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from mixcct_jax import Config, InputError, load_config
+from mixcct_jax.cli.settings import read_settings
 from mixcct_jax.config import default_workdir, flag, flatten
 from mixcct_jax.corpora.catalog import corpus_of
 from mixcct_jax.validation import validate
@@ -20,11 +21,41 @@ def test_the_papers_configs(name):
     assert corpus_of(config.data.train).name == name.replace("_", "-")
 
 
-def test_the_method_is_the_best_that_the_data_allow():
-    config = load_config("cpu").override({"data.train": Path("a.conll")})
-    assert validate(config).method == "supervised"
-    with_text = validate(config.override({"data.unlabeled": "raw.txt"}))
-    assert (with_text.method, with_text.data.unlabeled) == ("mixcct", ("raw.txt",))
+WITH_TEXT = load_config("cpu").override({"data.train": Path("a.conll"), "data.unlabeled": "raw"})
+
+
+@pytest.mark.parametrize(
+    ("settings", "method"),
+    [
+        ({}, "mixcct-plus"),
+        ({"model.encoder": "mine", "plus.teacher": "yours"}, "mixcct-plus"),
+        ({"data.unlabeled": ()}, "supervised"),
+        ({"method": "mixcct"}, "mixcct"),
+        ({"model.encoder": "auto"}, "mixcct"),
+        ({"data.language": "de"}, "mixcct"),
+        ({"train.minutes": 5}, "mixcct"),
+        ({"plus.teacher": "none"}, "mixcct"),
+        ({"data.weak": "weak.jsonl"}, "mixcct"),
+    ],
+)
+def test_the_method_is_the_best_that_the_data_allow(settings, method):
+    config = validate(WITH_TEXT.override(settings))
+    assert config.method == method and validate(config) == config
+
+
+@pytest.mark.parametrize(
+    ("command", "flags", "warns"),
+    [("train", [], False), ("train", ["--method", "mixcct"], True), ("active", [], True)],
+)
+def test_the_recipes_flags_are_called_idle_only_where_they_are(capsys, command, flags, warns):
+    recipe = ["--config", "cpu", "--data.unlabeled", "raw", "--plus.swaps", "0"]
+    read_settings(command, recipe + flags, "", "")
+    assert ("have no effect" in capsys.readouterr().err) == warns
+
+
+def test_the_labelling_loop_trains_no_teacher_unasked():
+    looped = validate(WITH_TEXT, has_pool=True)
+    assert (looped.method, looped.data.unlabeled) == ("mixcct", ("raw",))
 
 
 def test_the_default_work_folder_follows_what_changes_the_result():

@@ -11,7 +11,7 @@ from mixcct_jax.cli.command import command_line
 from mixcct_jax.config import PLUS, Config
 from mixcct_jax.config_files import load_config
 from mixcct_jax.messages import log
-from mixcct_jax.validation import typed
+from mixcct_jax.validation import chosen_method, typed
 
 _HELP = """{summary}
 
@@ -44,7 +44,7 @@ def read_settings(
         default.seqmix, variant="none"
     ):
         log.warning("The --seqmix.* flags have no effect without a --seqmix.variant.")
-    if config.method != PLUS and config.plus != default.plus:
+    if config.plus != default.plus and chosen_method(config, command == "active") != PLUS:
         log.warning(f"The --plus.* flags have no effect without --method {PLUS}.")
     return config, files.workdir
 

@@ -9,7 +9,7 @@ from mixcct_jax.audit.labels import audit_labels, count_types
 from mixcct_jax.audit.pieces import audit_pieces
 from mixcct_jax.audit.pool import PoolAudit
 from mixcct_jax.audit.terms import TermAudit
-from mixcct_jax.config import Config, ModelConfig
+from mixcct_jax.config import PLUS, Config, ModelConfig
 from mixcct_jax.errors import InputError
 from mixcct_jax.model.folder import find_model, read_description, read_saved_splitter
 from mixcct_jax.model.size import read_size
@@ -17,6 +17,7 @@ from mixcct_jax.model.tokenizer import read_splitter
 from mixcct_jax.text.readers.notes import Notes
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.training.inputs import raw_text, read_gold, read_terms
+from mixcct_jax.training.teacher import teachers_remedies
 from mixcct_jax.validation import validate
 
 
@@ -28,6 +29,8 @@ def check(config: Config) -> dict[str, Any]:
     splits = gold.splits(data.language)
     findings += audit_labels(splits)
     findings += _encoder(config.model, [s for part in splits.values() for s in part])
+    if config.method == PLUS and config.plus.teacher != "none":
+        findings += _teacher(config.plus.teacher)
 
     dictionary = read_terms(data, gold, notes)
     advice = "Mend the dictionary if that is not what you meant."
@@ -74,3 +77,12 @@ def _encoder(config: ModelConfig, sentences: list[Sentence]) -> Iterator[Finding
         yield Finding("encoder", "error", "The encoder was not checked.", str(error))
     else:
         yield from audit_pieces(sentences, splitter, config.encoder)
+
+
+def _teacher(name: str) -> Iterator[Finding]:
+    try:
+        with teachers_remedies():
+            if not find_model(name):
+                read_size(name)
+    except InputError as error:
+        yield Finding("encoder", "error", "The teacher cannot be loaded.", str(error))

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from mixcct_jax.batches.noise import Noise
 from mixcct_jax.config import PLUS, Config
 from mixcct_jax.encoder import Encoder
-from mixcct_jax.errors import InputError, renaming_flag
+from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model import devices, hosts
 from mixcct_jax.model.network import Params
@@ -35,7 +35,7 @@ from mixcct_jax.training.rounds import Trainer
 from mixcct_jax.training.schedule import Round, Schedule
 from mixcct_jax.training.stage import Stage
 from mixcct_jax.training.stages import main_network, make_stages
-from mixcct_jax.training.teacher import teacher_config
+from mixcct_jax.training.teacher import teacher_config, teachers_remedies
 from mixcct_jax.training.workdir import Workdir
 
 
@@ -114,10 +114,7 @@ class Job:
             if not self.workdir.has_progress():
                 hosts.on_leader(lambda: self.workdir.begin(self.config, digests))
             hosts.on_leader(workdir.create)
-            with (
-                renaming_flag("--model.encoder", "--plus.teacher"),
-                renaming_flag("a lower --train.learning-rate", "another --plus.teacher"),
-            ):
+            with teachers_remedies():
                 encoder = Encoder(config.model, workdir.model)
                 overview.check_pieces(self.gold, encoder, config.model.encoder, "--plus.teacher")
                 Job(

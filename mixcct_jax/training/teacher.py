@@ -1,6 +1,10 @@
 """The settings of the second tagger, which `mixcct-plus` trains first and then consults."""
 
+import contextlib
+from collections.abc import Iterator
+
 from mixcct_jax.config import Config, ModelConfig, TrainConfig
+from mixcct_jax.errors import renaming_flag
 
 _TIME_SHARE = 0.3  # Of --train.minutes.
 
@@ -23,3 +27,14 @@ def teacher_config(config: Config) -> Config:
             "train.refit": False,
         }
     )
+
+
+@contextlib.contextmanager
+def teachers_remedies() -> Iterator[None]:
+    """Words errors for a teacher, which the user may never have asked for."""
+    with (
+        renaming_flag("--model.encoder", "--plus.teacher"),
+        renaming_flag("--model.encoder.", "--model.encoder, or do without it by --method mixcct."),
+        renaming_flag("a lower --train.learning-rate", "another --plus.teacher"),
+    ):
+        yield

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from mixcct_jax import InputError, PlusConfig, Tagger, active_learning, train
+from mixcct_jax import InputError, PlusConfig, Tagger, active_learning, check, train
 from mixcct_jax.batches.noise import Noise
 from mixcct_jax.batches.pack import Packer
 from mixcct_jax.cli.train import print_better_teacher
@@ -317,8 +317,12 @@ def test_a_saved_teacher_is_progress_of_the_loop(tmp_path):
 
 
 def test_a_teacher_that_cannot_be_loaded_is_named_by_its_flag(taught, tmp_path):
-    with pytest.raises(InputError, match=r"no config\.json.* with --plus\.teacher"):
-        train(taught.override({"plus.teacher": tmp_path}), tmp_path / "run")
+    broken = taught.override({"plus.teacher": tmp_path})
+    remedies = r"no config\.json.* with --plus\.teacher, or do without it by --method mixcct\.$"
+    with pytest.raises(InputError, match=remedies) as refusal:
+        train(broken, tmp_path / "run")
+    assert check(broken)["findings"][0]["advice"] == str(refusal.value)
+    assert all(finding["severity"] != "error" for finding in check(taught)["findings"])
     assert json.loads((tmp_path / "run/run.json").read_text())["schedule"] is None
     assert not any(fit.has_progress() for fit in Workdir(tmp_path / "run").fits())
 
