@@ -122,7 +122,11 @@ def raw_text(data: DataConfig, gold: Gold, more: Sequence[Sentence] = ()) -> Raw
 
 
 def read_pool(
-    config: Config, gold: Gold, folder: Path, more: Sequence[Sentence] = ()
+    config: Config,
+    gold: Gold,
+    folder: Path,
+    more: Sequence[Sentence] = (),
+    report: Report = warn_or_refuse,
 ) -> "Pool | None":
     """The unlabeled text of the settings, and `more`, unless the method has no use for it."""
     data, has_text = config.data, bool(config.data.unlabeled or config.data.weak)
@@ -137,7 +141,7 @@ def read_pool(
     log.info("Preparing the unlabeled text.")
     splits, dictionary = gold.splits(data.language), read_terms(data, gold)
     for finding in () if dictionary is None else TermAudit(dictionary, splits).findings():
-        warn_or_refuse(finding)
+        report(finding)
     corrects = config.method == PLUS and config.plus.correct_dictionary
     from mixcct_jax.text.pool import build_pool  # It brings `datasets`, which takes a second.
 
@@ -158,7 +162,7 @@ def read_pool(
             "text. Name another --data.dictionary, or use --method mixcct."
         )
     for finding in audit_topic(pool.some_texts(_TOPIC_SAMPLE), gold.train, splits["dev"]):
-        warn_or_refuse(finding)
+        report(finding)
     return pool
 
 

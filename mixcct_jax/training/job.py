@@ -5,6 +5,7 @@ import functools
 import time
 from collections.abc import Sequence
 
+from mixcct_jax.audit.findings import Finding
 from mixcct_jax.batches.noise import Noise
 from mixcct_jax.config import PLUS, Config
 from mixcct_jax.encoder import Encoder
@@ -47,6 +48,7 @@ class Job:
     gold: Gold
     workdir: Workdir
     pool: Pool | None = None
+    findings: Sequence[Finding] = ()  # About the pool and the dictionary.
     synthetic: Sequence[Sentence] = ()  # Trained on like gold, without adding steps.
     earlier: Workdir | None = None  # The run whose supervised stage is taken over.
     refit: Refit | None = None
@@ -143,7 +145,7 @@ class Job:
 
         plot_curves(self.workdir.metrics(), self.workdir.curves)
         result = make_result(self.config, self.workdir, self.gold.test)
-        warn_if_no_gain(result)
+        warn_if_no_gain(result, self.findings)
         self.workdir.finish(result)
 
     def _stages(self) -> dict[str, Stage]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from mixcct_jax.audit.findings import Finding
 from mixcct_jax.audit.labels import FEW_TO_SCORE
 from mixcct_jax.config import Config
 from mixcct_jax.messages import log
@@ -17,6 +18,7 @@ from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.training.workdir import Workdir
 
 _CHANCE_GAIN = 1.0  # In points: about what choosing the best of many dev scores adds by itself.
+_IDLE_DATA = {"off-topic": "raw text", "dictionary-recall": "dictionary"}  # By kind of finding.
 
 
 def describe_run(config: Config, workdir: Workdir) -> dict[str, Any]:
@@ -57,14 +59,17 @@ def make_result(config: Config, workdir: Workdir, test: Sequence[Sentence]) -> d
     }
 
 
-def warn_if_no_gain(result: dict[str, Any]) -> None:
+def warn_if_no_gain(result: dict[str, Any], findings: Sequence[Finding] = ()) -> None:
+    """A gain can come from the method alone, so `findings` say which data had no part in it."""
     if result["method"] == "supervised" or not result["dev"] or not result["supervised"]:
         return
     before, after = (100 * model["dev"]["f1"] for model in (result["supervised"], result))
-    if after >= before + _CHANCE_GAIN:
-        return
     change = f"dev F1 went from {before:.1f} to {after:.1f}"
-    if (entities := result["dev"]["entities"]) < FEW_TO_SCORE:
+    if after >= before + _CHANCE_GAIN:
+        for finding in findings:
+            if data := _IDLE_DATA.get(finding.kind):
+                log.warning(f"Though {change}, the {data} probably did not help. {finding}")
+    elif (entities := result["dev"]["entities"]) < FEW_TO_SCORE:
         log.warning(
             f"The raw text and any dictionary gave no gain that dev can show: {change}. "
             f"Dev may have missed a better model, as it has few entities ({entities}). "

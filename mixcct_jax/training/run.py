@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mixcct_jax.audit.findings import Finding, warn_or_refuse
 from mixcct_jax.config import Config, default_workdir
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
@@ -72,7 +73,13 @@ def _train(
 def _job(
     config: Config, workdir: Workdir, own: "Method | None", gold: Gold, earlier: Workdir | None
 ) -> "Job":
-    pool = hosts.leader_first(lambda: read_pool(config, gold, workdir.pool))
+    findings: list[Finding] = []
+
+    def report(finding: Finding) -> None:
+        warn_or_refuse(finding)
+        findings.append(finding)
+
+    pool = hosts.leader_first(lambda: read_pool(config, gold, workdir.pool, report=report))
 
     # Imported here, so that a mistake in the data is reported without the wait for JAX.
     from mixcct_jax.encoder import Encoder
@@ -105,6 +112,7 @@ def _job(
         gold=gold,
         workdir=workdir,
         pool=pool,
+        findings=findings,
         synthetic=synthetic,
         earlier=earlier,
         refit=refit,

@@ -1,4 +1,5 @@
 import itertools
+import re
 import shutil
 
 import pytest
@@ -67,6 +68,27 @@ def test_a_gain_within_chance_is_called_none(capsys, f1, warned):
     dev = {"f1": f1, "entities": 100}
     warn_if_no_gain({"method": "mixcct", "dev": dev, "supervised": {"dev": {"f1": 0.7}}})
     assert ("did not help" in capsys.readouterr().err) == warned
+
+
+@pytest.mark.parametrize(
+    ("replaced", "blamed"),
+    [
+        ({}, []),
+        ({"unlabeled": "".join(f"rain fell on day {n}\n" for n in range(200))}, ["raw text"]),
+        ({"dictionary": "today\tLOC"}, ["dictionary"]),
+    ],
+)
+def test_a_gain_is_not_credited_to_useless_data(
+    toy, tmp_path, monkeypatch, capsys, replaced, blamed
+):
+    rising = itertools.count()
+    scores = ("precision", "recall", "f1")
+    monkeypatch.setattr(rounds, "score", lambda *_: dict.fromkeys(scores, next(rising) / 50))
+    for part, content in replaced.items():
+        (tmp_path / f"{part}.txt").write_text(content)
+    files = {f"data.{part}": tmp_path / f"{part}.txt" for part in replaced}
+    train(toy.override({"method": "mixcct-plus", "plus.teacher": "none"} | files), tmp_path / "run")
+    assert re.findall(r", the ([a-z ]+) probably did not help", capsys.readouterr().err) == blamed
 
 
 def test_a_small_dev_set_is_no_ground_to_give_up_the_raw_text(capsys):
