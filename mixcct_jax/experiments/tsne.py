@@ -13,6 +13,7 @@ from mixcct_jax.batches.decode import join_windows
 from mixcct_jax.batches.rows import Rows
 from mixcct_jax.model import devices
 from mixcct_jax.model.bert import Bert
+from mixcct_jax.model.folder import read_origin
 from mixcct_jax.model.inference import CHUNK, run_packed
 from mixcct_jax.model.network import Params
 from mixcct_jax.storage import atomically
@@ -27,15 +28,20 @@ _COLOURS = {"O": "#bbbbbb", "B": "#0072b2", "I": "#e69f00"}
 
 
 def plot_states(workdir: Workdir, title: str, path: Path) -> None:
-    """Both panels show the same words, coloured by their gold tags."""
+    """Each panel shows the same words, coloured by their gold tags."""
     test = read_labelled(workdir.test)
     gold, rng = _prefixes(test), np.random.default_rng(0)
     picks = (rng.permutation(np.flatnonzero(gold == kind))[:most] for kind, most in _SHOWN.items())
     shown = np.sort(np.concatenate(list(picks)))
-    models = {"supervised": workdir.supervised, workdir.settings()["method"]: workdir.model}
+    method, models = workdir.settings()["method"], {"supervised": workdir.supervised}
+    if read_origin(workdir.model) == read_origin(workdir.supervised):
+        title += f"\n{method} did not beat these weights on dev, so the run kept them"
+    else:
+        models[method] = workdir.model
 
     figure = Figure(figsize=(10, 5), layout="constrained")
-    for axes, (name, model) in zip(figure.subplots(1, 2), models.items(), strict=True):
+    for place, (name, model) in enumerate(models.items(), 1):
+        axes = figure.add_subplot(1, len(models), place)
         tagger = Tagger.load(model)
         lost = (gold != "O") & (_prefixes(list(tagger.tag(test))) == "O")
         tsne = TSNE(perplexity=min(30, (len(shown) - 1) / 3), init="random", random_state=0)

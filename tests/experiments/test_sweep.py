@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from mixcct_jax import Sweep, Tagger, train
 from mixcct_jax.cli.main import main
@@ -10,7 +11,7 @@ from mixcct_jax.config import flatten
 from mixcct_jax.experiments.plan import plan, shared_teacher
 from mixcct_jax.experiments.records import read_records
 from mixcct_jax.experiments.sweep import Runner
-from mixcct_jax.experiments.tsne import word_states
+from mixcct_jax.experiments.tsne import plot_states, word_states
 from mixcct_jax.model.network import Head
 from mixcct_jax.tagger import read_weights
 from mixcct_jax.text.read import read_labelled
@@ -152,6 +153,22 @@ def test_the_report_of_work_folders_has_the_tsne(swept, capsys, tmp_path):
     assert found == [("`supervised`", "25", "1"), ("`mixcct`", "25 + 36", "1")]
     [figure] = tmp_path.iterdir()
     assert figure.name in page and figure.read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    ("kept", "panels"), [("model", ["supervised", "mixcct"]), ("supervised", ["supervised"])]
+)
+def test_no_panel_is_named_after_a_method_whose_weights_lost(
+    trained, tmp_path, monkeypatch, kept, panels
+):
+    run, figures = shutil.copytree(trained, tmp_path / "run"), []
+    shutil.copytree(trained / kept, run / "model", dirs_exist_ok=True)
+    save = Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda f, *a, **k: (figures.append(f), save(f, *a, **k)))
+    plot_states(Workdir(run), "Toy", tmp_path / "states.png")
+    [figure] = figures
+    assert [axes.get_title().split(":")[0] for axes in figure.axes] == panels
+    assert ("mixcct did not beat" in figure.get_suptitle()) == (kept == "supervised")
 
 
 def test_the_plotted_states_are_those_that_the_head_reads(trained):
