@@ -45,11 +45,13 @@ def plot_states(workdir: Workdir, title: str, path: Path) -> None:
         tagger = Tagger.load(model)
         lost = (gold != "O") & (_prefixes(list(tagger.tag(test))) == "O")
         tsne = TSNE(perplexity=min(30, (len(shown) - 1) / 3), init="random", random_state=0)
-        points = tsne.fit_transform(word_states(tagger, test, shown))
+        x, y = tsne.fit_transform(word_states(tagger, test, shown)).T
         for kind, colour in _COLOURS.items():
-            axes.scatter(*points[gold[shown] == kind].T, s=5, color=colour, label=kind)
+            of_kind = gold[shown] == kind
+            axes.scatter(x[of_kind], y[of_kind], s=5, color=colour, label=kind)
+        missed = lost[shown]
         axes.scatter(
-            *points[lost[shown]].T, 24, "k", marker="x", linewidths=0.6, label="entity, tagged O"
+            x[missed], y[missed], 24, "k", marker="x", linewidths=0.6, label="entity, tagged O"
         )
         count = f"{lost.sum():,} of {np.sum(gold != 'O'):,} entity words tagged O"
         axes.set(title=f"{name}: {count}", xticks=[], yticks=[])
