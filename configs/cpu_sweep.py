@@ -52,5 +52,6 @@ def get_config() -> Sweep:
         )
         + Sweep.grid(small_conll, {"seqmix.max_perplexity": [1000, 2000]}, "active")
         + Sweep.grid(small_conll, {"seqmix.filter": ["none"]}, "active")
+        + Sweep.grid(small_conll, {"seqmix.candidates": ["any"]}, "active")
         + Sweep.grid(small_conll, {"method": ["mixcct"]}, "active")
     )

@@ -15,6 +15,7 @@ def get_config() -> Sweep:
         {"seqmix.variant": ["whole-sequence", "label-constrained"]},
         {"seqmix.max_perplexity": [1000, 2000]},
         {"seqmix.filter": ["none"]},
+        {"seqmix.candidates": ["any"]},  # The paper's choice of mixed words, in place of ours.
     ]
     conll = load_config("conll2003_seqmix")
     return sum((Sweep.grid(conll, axes, "active") for axes in comparisons), Sweep())

@@ -11,7 +11,7 @@ import tyro
 from mixcct_jax.config import Config, flag, flatten
 from mixcct_jax.config_files import load_sweep
 from mixcct_jax.errors import InputError
-from mixcct_jax.experiments.plan import differences, named, plan
+from mixcct_jax.experiments.plan import differences, named, plan, shard
 from mixcct_jax.grid import Run
 from mixcct_jax.messages import log
 
@@ -27,7 +27,7 @@ def run(arguments: Sequence[str]) -> int:
     runs = load_sweep(options.file).runs
     planned = plan([Run(r.command, r.config.override(settings | s)) for s in seeds for r in runs])
     chosen = named(planned, options.only) if options.only else planned
-    own = [each for each in chosen if each.group % options.shards == options.shard]
+    own = shard(chosen, options.shard, options.shards)
     from mixcct_jax.experiments.sweep import Runner
 
     runner = Runner(options.workdir or Path("runs", Path(options.file).stem), options.results)

@@ -1,7 +1,6 @@
 """Groups records into experiments, and into arms whose runs differ only in their seed."""
 
 import json
-import statistics
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -35,6 +34,9 @@ _SHOWN = {
     "train": (*_LABELS, "train.pretrain_steps", "train.rounds", "train.round_steps"),
     "active": ("active.policy",),
 }
+# A method's bare name means its defaults, however many arms differ from them.
+_OF_A_METHOD = ("loss.", "plus.", "seqmix.", "model.mix_layers")
+_SET_BY_PAPERS_CONFIGS = ("loss.strong_gamma", "seqmix.window", "seqmix.density")
 
 
 @dataclass(frozen=True)
@@ -104,14 +106,14 @@ class Experiment:
         return expected is not None and expected in self.first.setting("model.encoder").lower()
 
     def reference(self, arm: Arm, wanted: dict[str, Any]) -> Arm | None:
-        """The plainest arm with these settings and `arm`'s labels. Of several, the best on dev."""
+        """The plainest arm with these settings and `arm`'s labels. Of several, the best rival."""
         labels = {name: arm.setting(name) for name in (*_LABELS, "train.refit")}
         wanted = labels | {"seqmix.variant": "none"} | wanted
         fitting = [a for a in self.arms if all(a.setting(n) == x for n, x in wanted.items())]
-        return min(fitting, key=lambda a: (len(a.changes), -_dev_f1(a)), default=None)
+        return min(fitting, key=lambda a: (len(a.changes), _as_rival(a, arm)), default=None)
 
     def unablated(self, arm: Arm) -> Arm | None:
-        """The arm that has all of `arm`'s flags but one. Of several, the best on dev."""
+        """The arm that has all of `arm`'s flags but one. Of several, the best rival."""
         same = (*_SHOWN["train"], "method", "seqmix.variant")
         fewer = {tuple(c for c in arm.changes if c != left_out) for left_out in arm.changes}
         fitting = [
@@ -119,7 +121,7 @@ class Experiment:
             for a in self.arms
             if a.changes in fewer and all(a.setting(n) == arm.setting(n) for n in same)
         ]
-        return max(fitting, key=_dev_f1, default=None)
+        return min(fitting, key=lambda a: _as_rival(a, arm), default=None)
 
 
 def experiments(records: Sequence[Record]) -> list[Experiment]:
@@ -166,7 +168,7 @@ def _changes(record: Record, all_arms: list[Record]) -> tuple[str, ...]:
         # Of equally common values, the default is the usual one, or for a file, having one.
         likelier = {v: (v == json.dumps(default)) != (name in DATA_FILES) for v in values}
         usual = max(sorted(values), key=lambda v: (values[v], likelier[v]))
-        if name.startswith("plus."):  # The recipe's bare name always means all of it.
+        if name.startswith(_OF_A_METHOD) and name not in _SET_BY_PAPERS_CONFIGS:
             usual = json.dumps(_unasked_teacher(record) if name == "plus.teacher" else default)
         if json.dumps(value) != usual:
             shown = " ".join(map(str, value)) or "(none)" if isinstance(value, list) else value
@@ -201,8 +203,10 @@ def _order(arm: Arm) -> tuple[Any, ...]:
     )
 
 
-def _dev_f1(arm: Arm) -> float:
-    return statistics.fmean(run.dev["f1"] if run.dev else 0 for run in arm.runs.values())
+def _as_rival(other: Arm, arm: Arm) -> tuple[int, float]:
+    """Least for the one with the most of `arm`'s seeds, and then the best dev F1 on those."""
+    shared = [run for seed, run in other.runs.items() if seed in arm.runs]
+    return -len(shared), -sum(run.dev["f1"] for run in shared if run.dev)
 
 
 def _grouped(records: Sequence[Record], key: Callable[[Record], Any]) -> list[list[Record]]:

@@ -52,9 +52,11 @@ def _curves(experiment: Experiment, part: str) -> tuple[Curves, dict[str, dict[i
             for point in run.rounds or [vars(run)]:
                 if point[part]:
                     curve[point["sentences"]].append(point[part]["f1"])
-        ours[arm.name] |= curve
-        if experiment.has_papers_encoder and arm.is_plain:
+        drawn = ours[arm.name]
+        drawn |= {size: f1s for size, f1s in curve.items() if len(f1s) >= len(drawn.get(size, ()))}
+        if experiment.has_papers_encoder:
             theirs[arm.name] |= published_curve(experiment, arm)
-            if paper := MIXUP_CCT.get((experiment.corpus or "", arm.name, share)):
+            paper = MIXUP_CCT.get((experiment.corpus or "", arm.name, share))
+            if paper and arm.is_plain:
                 theirs[arm.name][arm.first.sentences] = paper.f1
     return ours, theirs

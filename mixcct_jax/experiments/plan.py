@@ -51,6 +51,12 @@ def named(runs: Sequence[Planned], parts: Sequence[str]) -> list[Planned]:
     return [run for run in runs if any(part in run.name for part in parts)]
 
 
+def shard(runs: Sequence[Planned], index: int, shards: int) -> list[Planned]:
+    """One job's share. The groups are dealt in turn, so that a shared stage is trained once."""
+    groups = sorted({run.group for run in runs})[index::shards]
+    return [run for run in runs if run.group in groups]
+
+
 def differences(run: Planned, runs: Sequence[Planned]) -> dict[str, Any]:
     """What sets `run` apart from the first with its encoder and, but for the hash, its name."""
 

@@ -16,7 +16,7 @@ from mixcct_jax.experiments.plan import Planned, shared_teacher
 from mixcct_jax.experiments.records import from_workdir, write_record
 from mixcct_jax.messages import log, say
 from mixcct_jax.stopping import unwind_on_signals
-from mixcct_jax.storage import atomically, read_json
+from mixcct_jax.storage import atomically, parsing, read_json
 from mixcct_jax.training.inputs import data_digests
 from mixcct_jax.training.workdir import Workdir
 
@@ -38,11 +38,8 @@ class Runner:
         for number, run in enumerate(runs, 1):
             finished = self.is_finished(run)
             log.info(f"Run {number} of {len(runs)}: {run.name}{' is finished' * finished}")
-            if finished and (changed := self._changed_files(run)):
-                log.warning(
-                    f"{run.name} failed: the content of {changed} has changed since it ran. "
-                    "Delete its work folder and record, or name new folders."
-                )
+            if finished and (fault := self._fault(run)):
+                log.warning(f"{run.name} failed: {fault}")
                 failed.append(run)
             elif finished or self._train(run, [*runs, *others]):
                 self._wrap_up(run)
@@ -56,9 +53,21 @@ class Runner:
     def _is_recorded(self, run: Planned) -> bool:
         return self.results is not None and (self.results / f"{run.name}.json").exists()
 
+    def _fault(self, run: Planned) -> str:
+        """Why a finished run does not count, if it does not."""
+        try:
+            changed = self._changed_files(run)
+        except InputError as error:
+            return str(error)
+        return changed and (
+            f"the content of {changed} has changed since it ran. "
+            "Delete its work folder and record, or name new folders."
+        )
+
     def _changed_files(self, run: Planned) -> str:
         if self.results and self._is_recorded(run):
-            then = read_json(self.results / f"{run.name}.json")["digests"]
+            with parsing(path := self.results / f"{run.name}.json"):
+                then = read_json(path)["digests"]
         else:
             then = self._workdir(run).description()["digests"]
         try:

@@ -8,16 +8,17 @@ from typing import Any
 from mixcct_jax.config import PLUS
 from mixcct_jax.corpora import published
 from mixcct_jax.experiments.arms import Arm, Experiment
-from mixcct_jax.experiments.records import Scores
+from mixcct_jax.experiments.records import Record, Scores
 
 MIN_SEEDS = 3  # Resampling fewer says too little about the next seed.
 
 LEGEND = f"""\
 Scores are micro-averaged over exact spans, in points: the mean over seeds ± their standard \
-deviation. Test was read once for each run. A difference is in test F1, between runs of equal \
+deviation. No run chose anything on test. A difference is in test F1, between runs of equal \
 seeds, with the 95% interval of a paired bootstrap over the seeds and over blocks of test \
-sentences. Of a baseline with several schedules, it takes the best on dev. It is a tie if the \
-interval holds 0, and fewer than {MIN_SEEDS} seeds support no ranking."""
+sentences, widened where needed to hold the seeds' t interval. Of a baseline with several \
+schedules, it takes the best on dev with those seeds. It is a tie if the interval holds 0, and \
+fewer than {MIN_SEEDS} seeds support no ranking."""
 
 
 def table(experiment: Experiment) -> str:
@@ -37,30 +38,46 @@ def notes(experiment: Experiment) -> str:
         flat = {x for value in used for x in (value if isinstance(value, list) else [value])}
         return " or ".join(code(f"{x:g}" if isinstance(x, float) else str(x)) for x in sorted(flat))
 
+    is_loop = experiment.first.command == "active"
+    pools = [values("data.unlabeled"), "the training sentences not yet queried" * is_loop]
     said = [
         f"Encoder {values('model.encoder')}, rate {values('train.learning_rate')}, "
         f"batch {values('train.batch_size')}.",
         f"Dev: {values('data.dev') or 'held out from train'}.",
         f"Test: {values('data.test') or 'none'}.",
-        f"Pool: {values('data.unlabeled') or 'none'}.",
+        f"Pool: {', and '.join(filter(None, pools)) or 'none'}.",
         f"Dictionary: {values('data.dictionary') or 'none'}.",
         f"Hardware: {'; '.join(sorted({run.hardware for run in runs}))}.",
     ]
-    if experiment.first.command == "active":
+    if is_loop:
+        steps = {", ".join(f"{each['steps']:,}" for each in run.rounds or ()) for run in runs}
+        said.append(f"Steps by round: {' or '.join(sorted(steps))}.")
         said.append("Columns give test F1 by the sentences labelled, from a round's last weights.")
     else:
         said.append("Steps are supervised + joint ones, and minutes count them and a teacher's.")
         said.append("Dev chose each model.")
     if any(run.setting("train.refit") for run in runs):
         said.append("A refit learned from dev too, and only its schedule was chosen on it.")
+    if "`laptop:dictionary`" in values("data.dictionary"):
+        said.append("The laptop dictionary's makers kept terms of the corpus, test text included.")
     if any(_published(experiment, arm) for arm in experiment.arms):
         if not experiment.has_papers_encoder:
             said.append("**The paper used another encoder, so its figures are not comparable.**")
-        if experiment.first.command == "active":
-            said.append(published.SEQMIX_CAVEAT)
+        if is_loop:
+            said += _seqmix_notes(experiment)
         elif values("data.unlabeled") or values("data.dictionary"):
             said.append("The pool and dictionary are not the paper's.")
     return " ".join(said)
+
+
+def _seqmix_notes(experiment: Experiment) -> list[str]:
+    said = []
+    for arm in experiment.arms:
+        if curve := published_curve(experiment, arm):
+            points = ", ".join(f"{f1:.2f} at {size}" for size, f1 in curve.items())
+            said.append(f"For {code(arm.name)}, the paper has {points}.")
+    said.append("It mixes to any word, as ours does only with `--seqmix.candidates any`.")
+    return [*said, published.SEQMIX_CAVEAT]
 
 
 def code(text: str) -> str:
@@ -81,6 +98,7 @@ def _train_row(experiment: Experiment, arm: Arm) -> dict[str, str]:
         "steps": " or ".join(sorted({_steps(run.schedule or {}) for run in runs})),
         "minutes": f"{statistics.fmean(run.step_seconds for run in runs) / 60:.0f}",
         "seeds": str(len(runs)),
+        "kept the supervised weights": str(sum(map(_kept_supervised_weights, runs)) or ""),
         "dev F1": _spread([run.dev for run in runs]),
         "its teacher's": _spread(teachers) if all(teachers) else "",
         "test P": _spread(tests, "precision"),
@@ -96,6 +114,12 @@ def _train_row(experiment: Experiment, arm: Arm) -> dict[str, str]:
     if method == PLUS and not arm.setting("train.refit"):
         row["less the recipe with one flag fewer"] = _difference(arm, experiment.unablated(arm))
     return row
+
+
+def _kept_supervised_weights(run: Record) -> bool:
+    """Whether joint training never beat them on dev, so that the scores are the baseline's."""
+    before = run.supervised if run.setting("method") != "supervised" else None
+    return bool(run.dev) and before == {"dev": run.dev, "test": run.test}
 
 
 def _active_row(experiment: Experiment, arm: Arm) -> dict[str, str]:
@@ -142,7 +166,8 @@ def _difference(arm: Arm, other: Arm | None) -> str:
     (value, low, high), seeds = found
     verdict = "tie" if low <= 0 <= high else "better" if value > 0 else "worse"
     verdict = verdict if seeds >= MIN_SEEDS else "no ranking"
-    return f"{100 * value:+.1f} ({100 * low:+.1f} to {100 * high:+.1f}), {verdict}"
+    paired = f" on {seeds} of the seeds" * (seeds < len(arm.runs))
+    return f"{100 * value:+z.1f} ({100 * low:+z.1f} to {100 * high:+z.1f}){paired}, {verdict}"
 
 
 def _spread(scores: Sequence[Scores | None], name: str = "f1") -> str:

@@ -40,7 +40,18 @@ def f1_interval(counts: np.ndarray, against: np.ndarray | None = None) -> Interv
 
     draws = mean_f1(_times_drawn(blocks, b"blocks"), _times_drawn(seeds, b"seeds"))
     value = mean_f1(np.ones((1, blocks)), np.ones((1, seeds)))[0]
-    return Interval(float(value), *map(float, np.quantile(draws, [0.025, 0.975])))
+    low, high = np.quantile(draws, [0.025, 0.975])
+    if seeds > 1:  # Resampling a few seeds never leaves their range, and so ranks equal methods.
+        margin = _t_margin(mean_f1(np.ones((1, blocks)), seeds * np.eye(seeds)))
+        low, high = min(low, value - margin), max(high, value + margin)
+    return Interval(float(value), float(low), float(high))
+
+
+def _t_margin(by_seed: np.ndarray) -> float:
+    """Half of Student's 95% interval for their mean."""
+    from scipy.special import stdtrit  # One model's evaluation need not wait for it.
+
+    return stdtrit(len(by_seed) - 1, 0.975) * by_seed.std(ddof=1) / np.sqrt(len(by_seed))
 
 
 def _f1(counts: np.ndarray, weights: np.ndarray) -> np.ndarray:

@@ -30,7 +30,7 @@ def test_the_papers_grid():
 def test_seqmixs_grid():
     runs = plan(load_sweep("seqmix_sweep").runs)
     assert {run.command for run in runs} == {"active"}
-    assert len({run.name for run in runs}) == 4 * 2 + 2 + 3
+    assert len({run.name for run in runs}) == 4 * 2 + 2 + 3 + 1
 
 
 def test_runs_share_a_supervised_stage_only_if_it_would_be_equal():
@@ -59,6 +59,11 @@ def test_shards_divide_the_runs_and_keep_shared_stages_together(capsys):
             for method in ("-supervised-20", "-mixcct-20")
         ]
         assert cells[0] == cells[1]
+
+
+def test_shards_divide_the_picked_runs_evenly(capsys):
+    picked = "seqmix_sweep", "--only", "active-random-seed", "active-nte-seed", "--shards", "2"
+    assert [len(listed(capsys, *picked, "--shard", n)) for n in "01"] == [1, 1]
 
 
 def test_only_picks_runs_by_any_part_of_their_names(capsys):

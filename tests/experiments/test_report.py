@@ -87,6 +87,34 @@ def test_dev_chooses_the_baseline_and_an_ablation_is_named_by_its_flag():
     assert found[3]["the paper's P / R / F1"] == ""
 
 
+def test_an_ablation_is_named_even_with_no_plain_arm_beside_it():
+    [row] = rows(seeds(5, {"loss.consistency_weight": 0.0}))
+    assert row["method"] == "`mixcct --loss.consistency-weight 0`"
+    assert "the paper's P / R / F1" not in row
+
+
+def test_the_baseline_is_chosen_on_the_seeds_that_are_compared():
+    longer = SUPERVISED | {"train.pretrain_steps": 11}
+    better_later = [record([2] * 4, longer, seed, dev) for seed, dev in enumerate([0.4, 0.9, 0.9])]
+    baselines = seeds(4, SUPERVISED) + better_later
+    assert rows(baselines + seeds(6, count=1))[-1]["less `supervised`"].startswith("+20.0")
+    assert rows(baselines + seeds(6))[-1]["less `supervised`"].startswith("+50.0")
+
+
+def test_a_difference_says_if_it_has_fewer_seeds_than_its_row():
+    found = rows(seeds(4, SUPERVISED, 2) + seeds(6))[1]["less `supervised`"]
+    assert found == "+20.0 (+20.0 to +20.0) on 2 of the seeds, no ranking"
+
+
+def test_a_row_counts_the_runs_in_which_joint_training_lost():
+    def after(run, dev):
+        return dataclasses.replace(run, supervised={"dev": {"f1": dev}, "test": run.test})
+
+    runs = [after(run, dev) for run, dev in zip(seeds(6), [0.5, 0.4, 0.5], strict=True)]
+    found = rows([after(run, 0.5) for run in seeds(4, SUPERVISED)] + runs)
+    assert [row["kept the supervised weights"] for row in found] == ["", "2"]
+
+
 def test_an_ablation_of_the_recipe_is_compared_with_the_arm_that_has_one_flag_fewer():
     whole = {"method": "mixcct-plus", "model.encoder": "auto-small"}
     alone = whole | {"plus.teacher": "none"}
@@ -149,7 +177,9 @@ def test_only_a_table_with_a_pool_says_that_it_is_not_the_papers():
 
 def test_labelling_loops_are_compared_round_by_round(tmp_path):
     def loop(run):
-        rounds = [{"sentences": n, "words": 9 * n, "test": run.test} for n in (200, 700)]
+        rounds = [
+            {"sentences": n, "words": 9 * n, "steps": n // 10, "test": run.test} for n in (200, 700)
+        ]
         return dataclasses.replace(run, command="active", rounds=rounds, sentences=700)
 
     plain = SUPERVISED | {"seqmix.variant": "none"}
@@ -160,6 +190,9 @@ def test_labelling_loops_are_compared_round_by_round(tmp_path):
     assert seqmix["queries"] == "`nte + sub-sequence SeqMix`"
     assert seqmix["the paper's last F1"] == "86.24"
     assert (seqmix["less `random`"][:5], seqmix["less its policy alone"][:5]) == ("+30.0", "+10.0")
+    said = notes(*experiments(runs))
+    assert "Steps by round: 20, 70." in said and "Pool: the training sentences not yet" in said
+    assert "80.71 at 200, 82.82 at 300" in said and "--seqmix.candidates any" in said
     assert "F1 against labelled sentences" in report(runs, tmp_path)
 
 
@@ -176,6 +209,14 @@ def test_the_interval_of_one_seed_is_scipys_paired_percentile_bootstrap():
     found = f1_interval(a[None], b[None])
     assert found.value == pytest.approx(difference(np.arange(100)))
     assert found[1:] == pytest.approx(expected.confidence_interval, abs=0.003)
+
+
+def test_the_interval_of_seeds_that_disagree_is_their_t_interval():
+    gains = np.array([6, 1, 4])  # Resampling these alone would never reach 0.
+    a, b = (np.array([[[70 + x] * 5, [100] * 5, [100] * 5] for x in g]) for g in (gains, [0] * 3))
+    expected = scipy.stats.ttest_1samp(gains / 100, 0).confidence_interval()
+    assert expected.low < 0
+    assert f1_interval(a, b)[1:] == pytest.approx(expected)
 
 
 def test_the_results_page_is_the_report_of_the_records(tmp_path, monkeypatch):

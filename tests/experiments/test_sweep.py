@@ -202,3 +202,12 @@ def test_a_finished_run_on_other_data_does_not_count(swept, toy, monkeypatch, ca
     monkeypatch.setattr("mixcct_jax.training.inputs.digest", lambda paths: "edited")
     assert runner.run_all(runs) == runs
     assert "--data.dictionary has changed" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("content", ['{"digests": {', "{}"])
+def test_a_damaged_record_fails_only_its_own_run(swept, toy, tmp_path, capsys, content):
+    runs = plan(Sweep.grid(toy, {"method": ["supervised", "mixcct"]}).runs)
+    (tmp_path / f"{runs[0].name}.json").write_text(content)
+    assert Runner(swept[0] / "runs", tmp_path).run_all(runs) == runs[:1]
+    assert f"{runs[0].name}.json is damaged" in capsys.readouterr().err
+    assert (tmp_path / f"{runs[1].name}.json").exists()
