@@ -54,6 +54,8 @@ def get_config() -> Sweep:
     fractions: dict[str, list[Any]] = {"data.fraction": [0.2, 1.0]}
     taught = {"method": "mixcct-plus", "model.encoder": BERT, "plus.teacher": ROBERTA}
     few = [in_all(sentences) for sentences in (50, 200, 500)]
+    # Swaps should matter most with few mentions. The whole dev set is there to judge them.
+    scarce = on("laptop", 0.02).override(ALONE)
     return (
         Sweep.grid(sets, METHODS)
         + Sweep.grid(laptop, with_dev)
@@ -63,6 +65,7 @@ def get_config() -> Sweep:
         + Sweep.grid([each.override(ALONE) for each in (*sets, *few)], SEEDS)
         + Sweep.grid(few, {"seed": [1, 2], "method": ["supervised", "mixcct"]})
         + Sweep.grid([laptop.override(ALONE | {n: x}) for n, x in ABLATIONS.items()], SEEDS)
+        + Sweep.grid([scarce, scarce.override({"plus.swaps": 0})], SEEDS)
         + Sweep.grid(base_size, fractions | {"model.encoder": [BERT, ROBERTA]} | METHODS)
         + Sweep.grid(base_size.override(taught), fractions)
     )
