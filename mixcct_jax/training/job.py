@@ -12,6 +12,7 @@ from mixcct_jax.encoder import Encoder
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model import devices, hosts
+from mixcct_jax.model.folder import read_origin
 from mixcct_jax.model.network import Params
 from mixcct_jax.tagger import Tagger
 from mixcct_jax.text.calibration import UNCALIBRATED
@@ -36,7 +37,7 @@ from mixcct_jax.training.rounds import Trainer
 from mixcct_jax.training.schedule import Round, Schedule
 from mixcct_jax.training.stage import Stage
 from mixcct_jax.training.stages import main_network, make_stages
-from mixcct_jax.training.teacher import teacher_config, teachers_remedies
+from mixcct_jax.training.teacher import judge_teacher, teacher_config, teachers_remedies
 from mixcct_jax.training.workdir import Workdir
 
 
@@ -63,6 +64,8 @@ class Job:
         self.labels, self.splitter = label_names(self.gold.types), self.encoder.splitter
         self.examples = list(tagged_windows(self.gold.train, self.splitter, self.labels))
         self.network = main_network(self.config, self.encoder, len(self.labels))
+        # A refit has no dev set, and so leaves the teacher and its judging to its search.
+        self._with_dev = Workdir(self.workdir.search) if self.refit else self.workdir
         self._guided: GuidedPool | None = None
         self.stages = self._stages()
 
@@ -99,17 +102,22 @@ class Job:
                 tagger=self._tagger,
                 workdir=workdir,
                 checkpoints=checkpoints,
+                on_round=self._check_teacher,
                 on_step=on_step,
                 on_metrics=on_metrics,
             ).run(functools.partial(self.encoder.params, self.labels), done)
         hosts.on_leader(self._finish)
 
     def _teacher(self, digests: dict[str, str], started: float) -> Tagger:
-        """Trains it, unless that is done. A refit consults the one of its search."""
-        owner = Workdir(self.workdir.search) if self.refit else self.workdir
-        config, workdir = teacher_config(self.config), Workdir(owner.teacher)
+        """Trains it, unless that is done."""
+        config, workdir = teacher_config(self.config), Workdir(self._with_dev.teacher)
         if workdir.result() is None:
             log.info(f"Training {config.model.encoder} first, as a teacher.")
+            if not self.gold.dev:
+                log.warning(
+                    "No dev set checks the teacher. If --plus.teacher-steps are too few for your "
+                    "labels, it makes the model worse."
+                )
             if not self.config.train.minutes:
                 schedule, costs = self._schedule(started)
                 overview.describe_time_after_teacher(costs.remaining(self._plan(schedule)))
@@ -129,6 +137,14 @@ class Job:
                 ).run(digests, started)
         log.info("The teacher labels the pool sentences.")
         return Tagger.load(workdir.model, config.model.precision)
+
+    def _check_teacher(self, round_: Round) -> None:
+        """Judges it by stored scores, so that a resumed run and every host decide alike."""
+        if round_.stage == "joint" and self._guided and self._guided.has_teacher:
+            models = Workdir(self._with_dev.teacher).model, self._with_dev.supervised
+            teacher, supervised = (read_origin(model)["dev"] for model in models)
+            if teacher and not judge_teacher(teacher, supervised):
+                self._guided.dismiss_teacher()
 
     def _tagger(self, params: Params) -> Tagger:
         calibration = self.refit.calibration if self.refit else UNCALIBRATED
@@ -180,17 +196,16 @@ class Job:
             swaps=plus.swaps,
             masking=plus.masking,
         )
-        # A refit may bring types that the teacher does not know.
-        needs_stand_in = plus.teacher == "none" or self.refit is not None
         return dataclasses.replace(
             joint,
             sampler=dataclasses.replace(sampler, noise=noise),
             teach=pool.targets,
-            asks_supervised=plus.teacher_weight > 0 and needs_stand_in,
+            asks_supervised=pool.asks_supervised,
         )
 
     def _plan(self, schedule: Schedule) -> list[Round]:
-        return schedule.plan(self.config.train, len(self.examples), len(self.gold.dev))
+        rounds = schedule.plan(self.config.train, len(self.examples), len(self.gold.dev))
+        return self.refit.at_searchs_rates(rounds) if self.refit else rounds
 
     def _schedule(self, started: float) -> tuple[Schedule, Costs]:
         full = Schedule.derive(self.config, len(self.examples), self.method.supervised_start)

@@ -88,8 +88,11 @@ def describe_plan(
     log.info(f"Schedule: {', then '.join(parts)}")
     log.info(f"Estimated time: {duration(seconds)}, and some for compiling")
     if seconds > _LONG_RUN_SECONDS and not config.train.minutes:
+        has_teacher = config.method == PLUS and config.plus.teacher != "none"
         log.warning(
             f"This run will take about {duration(seconds)} here. To fit it to the time that you "
             "have, add --train.minutes 30, say. If it is stopped, the same command resumes it."
+            + " With a time limit, only a named --plus.teacher is trained."
+            * has_teacher
         )
     log.info(f"Work folder: {workdir.path}" + f", resuming after step {resumed:,}" * bool(resumed))

@@ -8,7 +8,7 @@ from mixcct_jax.text.calibration import Calibration
 from mixcct_jax.text.language import as_sentences
 from mixcct_jax.text.tags import entity_types
 from mixcct_jax.training.inputs import Gold
-from mixcct_jax.training.schedule import Schedule
+from mixcct_jax.training.schedule import Round, Schedule
 from mixcct_jax.training.workdir import Workdir
 
 
@@ -18,6 +18,14 @@ class Refit(NamedTuple):
     gold: Gold
     schedule: Schedule
     calibration: Calibration
+    rate_steps: dict[str, int]  # By stage: its length if dev had chosen the last step.
+
+    def at_searchs_rates(self, rounds: list[Round]) -> list[Round]:
+        """A whole rise and fall in the few steps up to an early best one would teach far less."""
+        return [
+            each._replace(rate_steps=max(self.rate_steps[each.stage], len(each.stage_steps)))
+            for each in rounds
+        ]
 
 
 def plan_refit(search: Workdir, gold: Gold, language: str | None) -> Refit:
@@ -26,11 +34,13 @@ def plan_refit(search: Workdir, gold: Gold, language: str | None) -> Refit:
     best, searched = read_origin(search.model), search.schedule()
     supervised = read_origin(search.supervised)["step"] if searched.pretrain_steps else 0
     joint = max(0, best["step"] - searched.pretrain_steps)
-    schedule = Schedule(
-        math.ceil(supervised * len(train) / len(gold.train)),
-        best["round"],
-        math.ceil(joint / max(1, best["round"])),
-    )
+
+    def grown(steps: int) -> int:
+        return math.ceil(steps * len(train) / len(gold.train))
+
     return Refit(
-        Gold(train, [], gold.test, entity_types(train)), schedule, read_calibration(search.model)
+        Gold(train, [], gold.test, entity_types(train)),
+        Schedule(grown(supervised), best["round"], math.ceil(joint / max(1, best["round"]))),
+        read_calibration(search.model),
+        {"supervised": grown(searched.pretrain_steps), "joint": searched.joint_steps},
     )

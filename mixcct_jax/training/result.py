@@ -46,7 +46,8 @@ def make_result(config: Config, workdir: Workdir, test: Sequence[Sentence]) -> d
         earlier = predicted if start == best else on_test(workdir.supervised)
         start_test = score(test, earlier) if test else None
         supervised = {"dev": start["dev"], "test": start_test}
-    search, teacher = (Workdir(path).result() for path in (workdir.search, workdir.teacher))
+    search = Workdir(workdir.search).result()
+    teacher = Workdir((Workdir(workdir.search) if search else workdir).teacher).result()
     return {
         "dev": best["dev"],
         "test": score(test, predicted) if test else None,

@@ -40,6 +40,7 @@ class Trainer:
     tagger: Callable[[Params], Tagger]
     workdir: Workdir
     checkpoints: Checkpoints
+    on_round: Callable[[Round], None]  # Before its first step in this process.
     on_step: Callable[[Round, int, float, float], None]
     on_metrics: Callable[[dict[str, Any]], None]
     _unlogged: list[Report] = field(default_factory=list)
@@ -49,6 +50,7 @@ class Trainer:
         state = pseudo = None
         for round_ in self.rounds:
             if done < round_.steps.stop:
+                self.on_round(round_)
                 if done == round_.stage_steps.start:
                     state = None  # Frees the last stage's memory first.
                     start = read_weights(self.workdir.supervised) if done else first_params()
@@ -103,7 +105,7 @@ class Trainer:
         if not len(due):
             return None
         log.info(f"Round {round_.number}: pseudo-labelling the pool sentences that it will use.")
-        asks = stage.asks_supervised and round_.number > 1  # Round 1 starts from that very model.
+        asks = stage.asks_supervised() and round_.number > 1  # Round 1 starts from that very model.
         supervised = read_weights(self.workdir.supervised) if asks else None
         pseudo = stage.pseudo_label(params, due, supervised)
         log.info(f"Found {pseudo.entity_count():,} entities in {len(pseudo.examples):,} sentences.")

@@ -18,6 +18,7 @@ class Round(NamedTuple):
     steps: range  # Counted through the whole run, from 0.
     stage_steps: range  # All steps of its stage.
     scored: tuple[int, ...]  # Dev is scored when this many steps are done.
+    rate_steps: int = 0  # The rate rises and falls over so many steps, if not over the stage's.
 
     def in_stage(self, start: int, stop: int) -> range:
         return range(start - self.stage_steps.start, stop - self.stage_steps.start)
@@ -75,7 +76,7 @@ def learning_rate(config: TrainConfig, round_: Round, step: int) -> float:
     """The rate of a stage's step: one linear rise and fall over all of the stage's rounds."""
     if round_.stage == "supervised" and config.pretrain_rate == "constant":
         return config.learning_rate
-    total = len(round_.stage_steps)
+    total = round_.rate_steps or len(round_.stage_steps)
     rising = int(config.warmup * total)
     share = (step + 1) / rising if step < rising else (total - step) / (total - rising)
     return config.learning_rate * share

@@ -60,7 +60,8 @@ class Stage:
     padding: int
     # From a pool example's index and its probabilities [W, C], to its pseudo-labels.
     teach: Callable[..., np.ndarray] = lambda index, p: p
-    asks_supervised: bool = False  # After round 1, `teach` gets the supervised model's as well.
+    # Whether, after round 1, `teach` gets the supervised model's as well.
+    asks_supervised: Callable[[], bool] = lambda: False
     _steps: dict[int | None, devices.Parallel] = field(default_factory=dict, init=False)
 
     @functools.cached_property

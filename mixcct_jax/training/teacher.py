@@ -1,10 +1,13 @@
-"""The settings of the second tagger, which `mixcct-plus` trains first and then consults."""
+"""The second tagger, which `mixcct-plus` trains first, and consults if dev does not object."""
 
 import contextlib
+import math
 from collections.abc import Iterator
+from typing import Any
 
 from mixcct_jax.config import Config, ModelConfig, TrainConfig
 from mixcct_jax.errors import renaming_flag
+from mixcct_jax.messages import log
 
 _TIME_SHARE = 0.3  # Of --train.minutes.
 
@@ -27,6 +30,20 @@ def teacher_config(config: Config) -> Config:
             "train.refit": False,
         }
     )
+
+
+def judge_teacher(teacher: dict[str, Any], supervised: dict[str, Any]) -> bool:
+    """Whether it may vote, by its dev scores and the supervised stage's. If not, says why."""
+    # Over two standard errors of a difference, so that a small dev set dismisses no good teacher.
+    chance = 1 / math.sqrt(max(1, teacher["entities"]))
+    if teacher["f1"] >= supervised["f1"] - chance:
+        return True
+    log.warning(
+        f"The teacher's dev F1 is {100 * teacher['f1']:.1f}, clearly below the supervised "
+        f"model's {100 * supervised['f1']:.1f}, so that model votes in its place. Next time, raise "
+        "--plus.teacher-steps, or save its time with --method mixcct-plus --plus.teacher none."
+    )
+    return False
 
 
 @contextlib.contextmanager

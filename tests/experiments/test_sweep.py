@@ -94,14 +94,15 @@ def test_a_run_picked_alone_goes_on_from_the_stage_of_an_earlier_one(swept, pyth
     np.testing.assert_equal(read_weights(tmp_path / run.parent.name / "model"), read_weights(run))
 
 
-def test_a_teacher_is_trained_once_and_changes_nothing(toy, tmp_path, capfd, monkeypatch):
+def test_a_teacher_is_trained_once_and_changes_nothing(toy, trained, tmp_path, capfd, monkeypatch):
     monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "1")  # Round as this process does.
-    plus = {"method": "mixcct-plus", "plus.teacher": toy.model.encoder, "plus.teacher_steps": 10}
+    plus = {"method": "mixcct-plus", "plus.teacher": trained / "model", "plus.teacher_steps": 10}
     taught = toy.override(plus | {"train.rounds": 1})
     others = [{"plus.temperature": 1}, {}, {"train.refit": True}]
     runs = plan(Sweep.grid([taught.override(other) for other in others]).runs)
     assert Runner(tmp_path / "runs").run_all(runs) == []
-    assert capfd.readouterr().err.count("first, as a teacher") == 1
+    said = capfd.readouterr().err
+    assert said.count("first, as a teacher") == 1 and "votes in its place" not in said
     train(taught, tmp_path / "alone")
     both = tmp_path / "runs" / runs[1].name, tmp_path / "alone"
     np.testing.assert_equal(*(read_weights(run / "model") for run in both))

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mixcct_jax import train
 from mixcct_jax.cli.main import main
 from mixcct_jax.config import flatten
 from mixcct_jax.training.checkpoints import Checkpoints
@@ -128,7 +129,8 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as place:
         os.environ["MIXCCT_CACHE"] = place
         toy = tiny.write_task(Path(place))
-        plus = {"method": "mixcct-plus", "plus.teacher": toy.model.encoder, "train.refit": True}
+        train(toy, good := Path(place) / "good")  # A poor teacher would get no vote.
+        plus = {"method": "mixcct-plus", "plus.teacher": good / "model", "train.refit": True}
         for name, config, count in [
             ("train", toy, 50),
             ("train", toy.override(plus | {"plus.teacher_steps": 20}), 15),

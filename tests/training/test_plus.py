@@ -1,3 +1,4 @@
+import itertools
 import json
 import math
 import shutil
@@ -22,6 +23,7 @@ from mixcct_jax.training import inputs, job, rounds
 from mixcct_jax.training.costs import Costs
 from mixcct_jax.training.guided_pool import GuidedPool
 from mixcct_jax.training.inputs import read_gold, read_pool
+from mixcct_jax.training.teacher import judge_teacher
 from mixcct_jax.training.workdir import Workdir
 from mixcct_jax.validation import validate
 from tests import tiny
@@ -31,8 +33,9 @@ LABELS = ("O", "B-LOC", "I-LOC")
 
 
 @pytest.fixture(scope="module")
-def taught(toy):
-    plus = {"method": "mixcct-plus", "plus.teacher": toy.model.encoder, "plus.teacher_steps": 10}
+def taught(toy, trained):
+    """Its teacher starts from a good model, since a poor one would get no vote."""
+    plus = {"method": "mixcct-plus", "plus.teacher": trained / "model", "plus.teacher_steps": 10}
     return toy.override(plus)
 
 
@@ -120,7 +123,10 @@ def test_the_supervised_model_votes_where_no_teacher_does(toy):
     own, supervised = np.array([[0, 1.0, 0, 0, 0]]), np.array([[0.8, 0.2, 0, 0, 0]])
     assert pool.targets(0, own, supervised)[0] == pytest.approx([0.6, 0.4, 0, 0, 0])
     found = [(None, np.array([[0.5, 0.5, 0]]))]
-    pool.consult(SimpleNamespace(labels=LABELS, probabilities=lambda _: found))
+    teacher = SimpleNamespace(labels=LABELS, probabilities=lambda _: found)
+    pool.consult(teacher)
+    (known := guided(toy, ["today"])).consult(teacher)
+    assert pool.asks_supervised() and not known.asks_supervised()
     assert pool.targets(0, own, supervised)[0] == pytest.approx([0.3, 0.4, 0, 0.3, 0])
 
 
@@ -284,8 +290,58 @@ def test_the_taggers_own_time_is_given_before_its_teacher_trains(
     assert said.index("takes about 50 s more") < said.index("Estimated time: 10 s")
 
 
-def test_a_refit_consults_the_teacher_of_its_search(taught, tmp_path):
-    train(taught.override({"train.refit": True}), tmp_path)
+@pytest.mark.parametrize(
+    ("f1", "entities", "votes"),
+    [(0.9, 400, True), (0.76, 400, True), (0.74, 400, False), (0.4, 5, True), (0.3, 5, False)],
+)
+def test_a_teacher_votes_unless_dev_shows_it_to_be_worse(capsys, f1, entities, votes):
+    assert judge_teacher({"f1": f1, "entities": entities}, {"f1": 0.8}) == votes
+    assert ("--plus.teacher-steps" in capsys.readouterr().err) != votes
+
+
+def test_a_poor_teacher_is_named_and_does_no_harm(taught, toy, tmp_path, capsys, monkeypatch):
+    poor = taught.override({"plus.teacher": toy.model.encoder})
+    label = rounds.Trainer._pseudo_label
+
+    def stop_in_round_two(trainer, round_, params):
+        return 1 / 0 if round_.number == 2 else label(trainer, round_, params)
+
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setattr(rounds.Trainer, "_pseudo_label", stop_in_round_two)
+        train(poor, tmp_path / "poor")
+    assert capsys.readouterr().err.count("that model votes in its place") == 1
+    train(poor, tmp_path / "poor")
+    train(poor.override({"plus.teacher": "none"}), tmp_path / "alone")
+    losses = [[m["loss"] for m in Workdir(tmp_path / n).metrics()] for n in ("poor", "alone")]
+    assert losses[0] == losses[1]
+
+
+@pytest.mark.parametrize("has_dev", [False, True])
+def test_a_teacher_that_no_dev_set_checks_is_warned_of(
+    taught, tmp_path, capsys, monkeypatch, has_dev
+):
+    monkeypatch.setattr(rounds.Trainer, "run", lambda *_: 1 / 0)
+    without = {} if has_dev else {"data.dev": None, "data.dev_share": 0}
+    with pytest.raises(ZeroDivisionError):
+        train(taught.override(without), tmp_path)
+    assert ("No dev set checks the teacher" in capsys.readouterr().err) != has_dev
+
+
+def test_a_refit_consults_the_teacher_of_its_search(taught, tmp_path, monkeypatch):
+    rising, pools, targets = itertools.count(), {}, GuidedPool.targets
+
+    def ever_better(*_):  # So that the refit has joint rounds, and the teacher is no worse.
+        return {"precision": 0, "recall": 0, "f1": next(rising) / 100, "entities": 30}
+
+    def noting(pool, *given):
+        pools[pool] = pool.has_teacher
+        return targets(pool, *given)
+
+    monkeypatch.setattr(rounds, "score", ever_better)
+    monkeypatch.setattr(GuidedPool, "targets", noting)
+    result = train(taught.override({"train.refit": True}), tmp_path)
+    assert list(pools.values()) == [True, True]
+    assert result["teacher"] == Workdir(tmp_path / "search").result()["teacher"] is not None
     assert list(tmp_path.rglob("teacher")) == [tmp_path / "search/teacher"]
     assert Tagger.load(tmp_path).types == ["LOC", "PER"]
 

@@ -13,7 +13,7 @@ from mixcct_jax.training.job import Job
 from mixcct_jax.training.refit import plan_refit
 from mixcct_jax.training.result import warn_if_no_gain
 from mixcct_jax.training.reuse import earlier_run
-from mixcct_jax.training.schedule import Schedule
+from mixcct_jax.training.schedule import Schedule, learning_rate
 from mixcct_jax.training.workdir import Workdir
 from mixcct_jax.validation import validate
 
@@ -47,6 +47,29 @@ def test_the_joint_stage_ends_where_dev_was_best(toy, trained, monkeypatch, step
     monkeypatch.setattr("mixcct_jax.training.refit.read_origin", lambda path: origins[path.name])
     refit = plan_refit(Workdir(trained), read_gold(toy.data, 0), None)
     assert refit.schedule == Schedule(31, *joint)
+
+
+def test_a_refit_learns_at_the_rates_that_its_search_had(toy, trained, monkeypatch):
+    origins = {"model": {"step": 35, "round": 1}, "supervised": {"step": 10}}
+    monkeypatch.setattr("mixcct_jax.training.refit.read_origin", lambda path: origins[path.name])
+    refit = plan_refit(Workdir(trained), read_gold(toy.data, 0), None)
+
+    def rates(round_):
+        return [learning_rate(toy.train, round_, step) for step in range(len(round_.steps))]
+
+    start, joint = refit.at_searchs_rates(refit.schedule.plan(toy.train, 61, 0))
+    whole_start, whole_joint, _ = Schedule(39, 2, 18).plan(toy.train, 61, 0)
+    assert rates(start) == rates(whole_start)[:16] and rates(joint) == rates(whole_joint)[:10]
+
+
+def test_an_early_best_step_does_not_leave_the_refit_untrained(toy, tmp_path):
+    long = {"train.pretrain_steps": 100, "train.eval_steps": 2, "data.dev": None}
+    rate = {"train.learning_rate": 0.01, "train.warmup": 0.02}
+    settings = {"method": "supervised", "train.refit": True} | long | rate
+    result = train(toy.override(settings), tmp_path)
+    assert result["best"]["step"] < 60
+    assert Workdir(tmp_path).metrics()[-1]["learning_rate"] > 0.005
+    assert result["test"]["f1"] > 0.9
 
 
 def test_a_refit_takes_the_joint_rounds_that_dev_chose(toy, tmp_path, monkeypatch):
