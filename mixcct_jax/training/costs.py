@@ -101,7 +101,7 @@ def _with_inference(steps: dict[str, float], stages: dict[str, Stage], dev: int)
     length = sum(len(sentence.example.ids) for sentence in gold) / max(1, len(gold))
     sentence = steps[name] / _pieces(stage, range(32)) * length / 3  # Forward only.
     joint = stages.get("joint", stage)
-    labelling = sentence * (2 if joint.asks_supervised else 1)
+    labelling = sentence * (2 if joint.asks_supervised() else 1)
     labelled, pool = len(joint.sampler.due(range(1))), len(joint.sampler.pool or ())
     return Costs(steps, sentence * dev, labelling * labelled, labelling * pool)
 
