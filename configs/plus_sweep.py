@@ -13,6 +13,7 @@ METHODS = {"method": ["supervised", "mixcct", "mixcct-plus"]}
 # Without a second encoder, as the recipe runs at base size. The ablations start from this.
 ALONE = {"method": "mixcct-plus", "plus.teacher": "none"}
 ABLATIONS = {
+    "loss.unmixed_weight": 0,
     "plus.teacher_weight": 0,
     "plus.nearest": 50_000,
     "plus.correct_dictionary": False,

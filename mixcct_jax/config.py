@@ -86,7 +86,7 @@ class ModelConfig:
 
 @dataclass(frozen=True, kw_only=True)
 class LossConfig:
-    """The mix and the three loss terms."""
+    """The mix and the loss terms."""
 
     align: Align = "position"
     """Mix two sentences piece position by position, or first pieces word by word."""
@@ -98,6 +98,8 @@ class LossConfig:
     """The focal exponent on mixed labels, and on unmixed pseudo-labels."""
     weak_weight: float = 1.0
     """The weight of those losses."""
+    unmixed_weight: float = 1.0
+    """A further factor on the unmixed pseudo-labels' loss, in self-training and mixcct-plus."""
     consistency_weight: float = 1.0
     """The weight of the consistency loss."""
 
@@ -309,7 +311,7 @@ JOINT_ONLY = (
     *("train.rounds", "train.round_steps", "loss.align", "loss.mix_alpha", "loss.weak_gamma"),
     *("loss.weak_weight", "loss.consistency_weight", "data.weak", "data.weak_format"),
     *("data.unlabeled_format", "data.dictionary_format", "data.term_column", "data.type_column"),
-    *("data.synonym_column", "data.id_column"),
+    *("data.synonym_column", "data.id_column", "loss.unmixed_weight"),
     *(f"plus.{part.name}" for part in dataclasses.fields(PlusConfig)),
 )
 

@@ -54,7 +54,7 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
         "a finite number, at least 0",
         lambda value: 0 <= value < math.inf,
         "train.weight_decay train.checkpoint_seconds loss.strong_gamma loss.weak_gamma "
-        "loss.weak_weight loss.consistency_weight plus.dictionary_weight",
+        "loss.weak_weight loss.unmixed_weight loss.consistency_weight plus.dictionary_weight",
     ),
     (
         "at least 0 and below 1",

@@ -96,7 +96,8 @@ def supervised(params, network, draw, config, **_):
 def self_training(params, network, draw, config, **_):
     strong = unmixed_loss(params, network.size, draw.gold, config.strong_gamma)
     weak = unmixed_loss(params, network.size, draw.unmixed, config.weak_gamma)
-    return {"loss": strong + config.weak_weight * weak, "strong": strong, "weak": weak}
+    weighted = config.weak_weight * config.unmixed_weight * weak
+    return {"loss": strong + weighted, "strong": strong, "weak": weak}
 
 
 def mixup(params, network, draw, config, **_):
@@ -133,7 +134,8 @@ def plus(params, network, draw, config, q, **_):
     terms = mixcct(params, network, draw, config, q)
     sides = [side for pair in draw.pairs for side in pair]
     direct = unmixed_loss(params, network.size, sides, config.weak_gamma)
-    return terms | {"loss": terms["loss"] + config.weak_weight * direct, "direct": direct}
+    weighted = config.weak_weight * config.unmixed_weight * direct
+    return terms | {"loss": terms["loss"] + weighted, "direct": direct}
 
 
 METHODS = {

@@ -64,7 +64,8 @@ def _supervised_loss(out: LogProbabilities, batch: Batch, config: LossConfig) ->
 def _self_training_loss(out: LogProbabilities, batch: Batch, config: LossConfig) -> Terms:
     strong = focal_loss(batch.targets, out.main, config.strong_gamma)
     weak = focal_loss(batch.unmixed_targets, out.main, config.weak_gamma)
-    return {"loss": strong + config.weak_weight * weak, "strong": strong, "weak": weak}
+    weight = config.weak_weight * config.unmixed_weight
+    return {"loss": strong + weight * weak, "strong": strong, "weak": weak}
 
 
 def _mixup_loss(out: LogProbabilities, batch: Batch, config: LossConfig) -> Terms:
@@ -84,7 +85,8 @@ def _conference_loss(out: LogProbabilities, batch: Batch, config: LossConfig) ->
 def _plus_loss(out: LogProbabilities, batch: Batch, config: LossConfig) -> Terms:
     terms = mixcct_loss(out, batch, config)
     direct = focal_loss(batch.unmixed_targets, out.main, config.weak_gamma)
-    return terms | {"loss": terms["loss"] + config.weak_weight * direct, "direct": direct}
+    weight = config.weak_weight * config.unmixed_weight
+    return terms | {"loss": terms["loss"] + weight * direct, "direct": direct}
 
 
 SUPERVISED = Method(name="supervised", draw=_draw_gold, loss=_supervised_loss)

@@ -17,6 +17,7 @@ from tests import reference, tiny
 
 # Unequal weights and exponents, so that a swapped pair would show.
 UNEVEN = {"strong_gamma": 2.0, "weak_gamma": 1.5, "weak_weight": 0.5, "consistency_weight": 7.0}
+UNEVEN["unmixed_weight"] = 3.0
 SHAPE = Shape(width=32, rows=8, mixed_rows=4)
 KEY = jax.random.key(0)
 
