@@ -106,8 +106,7 @@ class Runner:
                 shutil.copytree(teacher.path, partial)
 
     def _teacher(self, run: Planned) -> Workdir:
-        own = self._workdir(run)
-        return Workdir((Workdir(own.search) if run.config.train.refit else own).teacher)
+        return Workdir(self._workdir(run).with_dev(run.config.train.refit).teacher)
 
     def _train(self, run: Planned, runs: Sequence[Planned]) -> bool:
         config = self._reusing(run, runs)

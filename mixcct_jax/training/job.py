@@ -53,6 +53,7 @@ class Job:
     synthetic: Sequence[Sentence] = ()  # Trained on like gold, without adding steps.
     earlier: Workdir | None = None  # The run whose supervised stage is taken over.
     refit: Refit | None = None
+    student_seconds: float = 0  # For a teacher: how long its student will then take.
 
     def __post_init__(self) -> None:
         if self.earlier and (self.method is SUPERVISED or not self.method.supervised_start):
@@ -64,8 +65,7 @@ class Job:
         self.labels, self.splitter = label_names(self.gold.types), self.encoder.splitter
         self.examples = list(tagged_windows(self.gold.train, self.splitter, self.labels))
         self.network = main_network(self.config, self.encoder, len(self.labels))
-        # A refit has no dev set, and so leaves the teacher and its judging to its search.
-        self._with_dev = Workdir(self.workdir.search) if self.refit else self.workdir
+        self._with_dev = self.workdir.with_dev(refits=self.refit is not None)
         self._guided: GuidedPool | None = None
         self.stages = self._stages()
 
@@ -93,6 +93,7 @@ class Job:
             checkpoints.save(done := schedule.pretrain_steps, None, None)
         seconds = costs.remaining(rounds, done)
         overview.describe_plan(config, schedule, self.stages, seconds, workdir, resumed)
+        overview.warn_if_long(config, seconds, self.student_seconds)
         with progress(rounds, costs) as on_step, board(config.train, workdir) as on_metrics:
             Trainer(
                 config=config.train,
@@ -118,9 +119,11 @@ class Job:
                     "No dev set checks the teacher. If --plus.teacher-steps are too few for your "
                     "labels, it makes the model worse."
                 )
+            student_seconds = 0.0
             if not self.config.train.minutes:
                 schedule, costs = self._schedule(started)
-                overview.describe_time_after_teacher(costs.remaining(self._plan(schedule)))
+                student_seconds = costs.remaining(self._plan(schedule))
+                overview.describe_time_after_teacher(student_seconds)
             if not self.workdir.has_progress():
                 hosts.on_leader(lambda: self.workdir.begin(self.config, digests))
             hosts.on_leader(workdir.create)
@@ -134,6 +137,7 @@ class Job:
                     gold=dataclasses.replace(self.gold, test=[]),
                     workdir=workdir,
                     synthetic=self.synthetic,
+                    student_seconds=student_seconds,
                 ).run(digests, started)
         log.info("The teacher labels the pool sentences.")
         return Tagger.load(workdir.model, config.model.precision)

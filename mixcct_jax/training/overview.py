@@ -87,12 +87,18 @@ def describe_plan(
             parts[-1] += f", whose pseudo-labels reach {reach:.0%} of the {text}"
     log.info(f"Schedule: {', then '.join(parts)}")
     log.info(f"Estimated time: {duration(seconds)}, and some for compiling")
-    if seconds > _LONG_RUN_SECONDS and not config.train.minutes:
-        has_teacher = config.method == PLUS and config.plus.teacher != "none"
-        log.warning(
-            f"This run will take about {duration(seconds)} here. To fit it to the time that you "
-            "have, add --train.minutes 30, say. If it is stopped, the same command resumes it."
-            + " With a time limit, only a named --plus.teacher is trained."
-            * has_teacher
-        )
     log.info(f"Work folder: {workdir.path}" + f", resuming after step {resumed:,}" * bool(resumed))
+
+
+def warn_if_long(config: Config, seconds: float, student_seconds: float) -> None:
+    """A teacher's run answers for its student's too, since the user waits for both."""
+    total = seconds + student_seconds
+    if total <= _LONG_RUN_SECONDS or config.train.minutes:
+        return
+    message = (
+        f"This run will take about {duration(total)} here. To fit it to the time that you "
+        "have, add --train.minutes 30, say. If it is stopped, the same command resumes it."
+    )
+    if student_seconds or (config.method == PLUS and config.plus.teacher != "none"):
+        message += " With a time limit, only a named --plus.teacher is trained."
+    log.warning(message)

@@ -47,7 +47,7 @@ def make_result(config: Config, workdir: Workdir, test: Sequence[Sentence]) -> d
         start_test = score(test, earlier) if test else None
         supervised = {"dev": start["dev"], "test": start_test}
     search = Workdir(workdir.search).result()
-    teacher = Workdir((Workdir(workdir.search) if search else workdir).teacher).result()
+    teacher = Workdir(workdir.with_dev(refits=search is not None).teacher).result()
     return {
         "dev": best["dev"],
         "test": score(test, predicted) if test else None,

@@ -20,8 +20,8 @@ def earlier_run(config: Config, digests: dict[str, str]) -> Workdir | None:
         return None
     path = Path(config.train.supervised_from).expanduser()
     earlier = Workdir(path.parent if path.name == "supervised" else path)
-    if earlier.has_begun() and earlier.settings()["train.refit"]:  # Its own stage has learned dev.
-        earlier = Workdir(earlier.search)
+    if earlier.has_begun():  # A refit's own stage has learned dev.
+        earlier = earlier.with_dev(earlier.settings()["train.refit"])
     if not (earlier.supervised.is_dir() and earlier.has_begun()):
         raise InputError(
             f"{path} holds no finished supervised stage. Give --train.supervised-from the work "

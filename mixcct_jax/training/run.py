@@ -52,7 +52,7 @@ def _train(
     warn_of_faults(config, gold)
     if config.train.refit and not gold.dev:
         raise InputError("With no dev set, all labels are trained on. Leave out --train.refit.")
-    first = Workdir(workdir.search) if config.train.refit else workdir
+    first = workdir.with_dev(config.train.refit)
     earlier = None if first.supervised.exists() else earlier_run(config, digests)
     with working_in(workdir):
         workdir.check_same_run(config, digests)  # Another may have come and gone meanwhile.

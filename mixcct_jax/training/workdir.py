@@ -70,6 +70,10 @@ class Workdir:
     def any_fit_has_progress(self) -> bool:
         return any(fit.has_progress() for fit in self.fits())
 
+    def with_dev(self, refits: bool) -> "Workdir":
+        """The fit that dev judges, which holds any teacher. A refit leaves that to its search."""
+        return Workdir(self.search) if refits else self
+
     def fits(self) -> list["Workdir"]:
         """This run, and those inside it that come first."""
         inner = (Workdir(path) for path in (self.search, self.teacher) if path.exists())

@@ -290,6 +290,21 @@ def test_the_taggers_own_time_is_given_before_its_teacher_trains(
     assert said.index("takes about 50 s more") < said.index("Estimated time: 10 s")
 
 
+@pytest.mark.parametrize(("step_seconds", "is_long"), [(59, False), (70, True)])
+def test_the_warning_of_a_long_run_counts_teacher_and_tagger_together(
+    taught, tmp_path, capsys, monkeypatch, step_seconds, is_long
+):
+    costs = Costs({"supervised": step_seconds, "joint": step_seconds}, dev=0, labelling=0)
+    monkeypatch.setattr(job, "estimate_costs", lambda *_: costs)
+    monkeypatch.setattr(rounds.Trainer, "run", lambda *_: 1 / 0)
+    steps = {"train.pretrain_steps": 20, "train.rounds": 2, "train.round_steps": 15}
+    with pytest.raises(ZeroDivisionError):
+        train(taught.override(steps), tmp_path)  # 50 steps after the teacher's 10.
+    said = capsys.readouterr().err
+    assert ("This run will take about" in said) == is_long
+    assert ("only a named --plus.teacher" in said) == is_long
+
+
 @pytest.mark.parametrize(
     ("f1", "entities", "votes"),
     [(0.9, 400, True), (0.76, 400, True), (0.74, 400, False), (0.4, 5, True), (0.3, 5, False)],
