@@ -8,6 +8,7 @@ from dataclasses import replace
 from mixcct_jax import Config, Sweep, load_config
 
 MINILM = {"model.encoder": "sentence-transformers/all-MiniLM-L12-v2", "train.learning_rate": 1e-4}
+BERT = {"model.encoder": "google-bert/bert-base-cased", "train.learning_rate": 5e-5}
 LONGER = {"train.rounds": 3, "train.round_steps": 200, "train.shapes": 3}
 SEEDS = {"seed": [0, 1, 2]}
 PAIR = {"method": ["supervised", "mixcct"]}
@@ -24,6 +25,8 @@ def get_config() -> Sweep:
     laptop = small("laptop")
     biomedical = [small(name) for name in ("ncbi_disease", "bc5cdr_disease", "bc5cdr_chem")]
     longer = load_config("laptop").override(LONGER)
+    bert = laptop.override(BERT)
+    ten_epochs = bert.override({"data.fraction": 1.0, "train.pretrain_steps": 1500})
     conll = load_config("conll2003_seqmix")
     small_conll = conll.override(MINILM)
     plain_conll = small_conll.override({"seqmix.variant": "none"})
@@ -32,6 +35,9 @@ def get_config() -> Sweep:
     seqmix = ["none", "sub-sequence"]
     return (
         Sweep.grid(longer, {"data.fraction": [0.2, 1.0]} | PAIR)
+        + Sweep.grid(bert, SEEDS | PAIR)
+        + Sweep.grid(bert, {"data.dictionary": [()]})
+        + Sweep.grid(ten_epochs, {"method": ["supervised"]})
         + Sweep.grid(laptop, SEEDS | {"method": methods})
         # The baseline again, with as many steps as the others have in all.
         + Sweep.grid(laptop, SEEDS | {"method": ["supervised"], "train.pretrain_steps": [700]})
