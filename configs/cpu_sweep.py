@@ -37,7 +37,7 @@ def get_config() -> Sweep:
         Sweep.grid(longer, {"data.fraction": [0.2, 1.0]} | PAIR)
         + Sweep.grid(bert, SEEDS | PAIR)
         + Sweep.grid(bert, {"data.dictionary": [()]})
-        + Sweep.grid(ten_epochs, {"method": ["supervised"]})
+        + Sweep.grid(ten_epochs, PAIR)
         + Sweep.grid(laptop, SEEDS | {"method": methods})
         # The baseline again, with as many steps as the others have in all.
         + Sweep.grid(laptop, SEEDS | {"method": ["supervised"], "train.pretrain_steps": [700]})
