@@ -79,6 +79,13 @@ def print_published(config: Config) -> None:
             f"Youn et al. (2022) report test F1 {baseline:.2f} supervised and {proposed:.2f} with "
             f"Mixup-CCT, from {share:.0%} of the labels.\n{corpus.differences}"
         )
+        changed = [
+            f"--data.{part}"
+            for part in corpus.parts
+            if getattr(config.data, part) not in (name := f"{corpus.name}:{part}", (name,))
+        ]
+        if changed:
+            print(f"That describes the built-in files. This run differs in {', '.join(changed)}.")
 
 
 def _f1(scores: dict[str, Any] | None) -> str:

@@ -114,6 +114,22 @@ def test_a_papers_config_prints_the_published_figure(capsys):
     print_published(load_config("laptop").override({"data.fraction": 0.2}))
     out = capsys.readouterr().out
     assert all(part in out for part in ("68.12", "80.16", "20%", "28,063"))
+    assert "This run differs" not in out
+
+
+@pytest.mark.parametrize(
+    ("setting", "value"),
+    [
+        ("data.dictionary", ("terms.txt",)),
+        ("data.dictionary", ()),
+        ("data.unlabeled", ("laptop:unlabeled", "more.txt")),
+        ("data.dev", None),
+        ("data.test", "mine.conll"),
+    ],
+)
+def test_other_files_are_not_described_as_the_built_in_ones(capsys, setting, value):
+    print_published(load_config("laptop").override({setting: value}))
+    assert capsys.readouterr().out.endswith(f"This run differs in --{setting}.\n")
 
 
 def test_predict_keeps_ids_and_order(trained, tmp_path, capsys):
