@@ -54,6 +54,7 @@ def get_config() -> Sweep:
     base_size = laptop.override({"train.learning_rate": 5e-5})
     fractions: dict[str, list[Any]] = {"data.fraction": [0.2, 1.0]}
     taught = {"method": "mixcct-plus", "model.encoder": BERT, "plus.teacher": ROBERTA}
+    ten_epochs = {"data.fraction": 1.0, "train.pretrain_steps": 1500}
     few = [in_all(sentences) for sentences in (50, 200, 500)]
     # Swaps should matter most with few mentions. The whole dev set is there to judge them.
     scarce = on("laptop", 0.02).override(ALONE)
@@ -69,4 +70,5 @@ def get_config() -> Sweep:
         + Sweep.grid([scarce, scarce.override({"plus.swaps": 0})], SEEDS)
         + Sweep.grid(base_size, fractions | {"model.encoder": [BERT, ROBERTA]} | METHODS)
         + Sweep.grid(base_size.override(taught), fractions)
+        + Sweep.grid(base_size.override(ten_epochs), {"model.encoder": [BERT, ROBERTA]} | METHODS)
     )
