@@ -191,6 +191,28 @@ def test_a_term_with_two_ids_keeps_both(load):
     assert ids(load("term,id\ncold,D1\nCold,D2\n", "a.csv"), "cold") == [("cold", "Part", "D1|D2")]
 
 
+@pytest.mark.parametrize("types", [TYPES, None])
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.csv", "term,type\n,Drug\naspirin,Drug\n"),
+        ("a.csv", "term,type,id\n ,,D1\naspirin,Drug,D2\n"),
+        ("a.csv", "term,type,synonyms\n,Drug,aspirin\n"),
+        ("a.jsonl", '{"label": "Drug", "pattern": "aspirin"}\n{"pattern": " "}\n'),
+    ],
+)
+def test_an_empty_term_is_counted_as_empty(load, capsys, name, content, types):
+    assert load(content, name, types).type_of_key == {"aspirin": "Drug"}
+    (warning,) = [line for line in capsys.readouterr().err.splitlines() if "Warning" in line]
+    assert "Empty terms left out: 1" in warning
+    assert f"{name}, line 2" in warning
+
+
+def test_a_list_of_only_empty_terms_is_refused(load):
+    with pytest.raises(InputError, match="holds no terms"):
+        load("term,type\n,Part\n", "a.csv")
+
+
 def test_types_are_renamed_or_dropped(load, capsys):
     content = "aspirin\tmedicine\nBRCA1\tGene\nfever\tDisease\n"
     dictionary = load(content, types=TYPES, type_map=("Medicine=Drug", "Gene=O"))

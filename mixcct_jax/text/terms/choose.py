@@ -29,7 +29,10 @@ def read_entries(source: OpenFile[TermReading], known: Collection[str]) -> list[
                 f"{entry.where}: the term has {len(entry.term):,} characters, and the limit is "
                 f"{limits.TERM:,}. {FORMAT}"
             )
-        entries.append(entry)
+        if entry.term.strip():
+            entries.append(entry)
+        else:
+            source.notes.add("Empty terms left out", entry.where)
     if not entries:
         raise InputError(f"{source.place()} holds no terms. {FORMAT}")
     return entries
