@@ -2,7 +2,7 @@
 
 from mixcct_jax.audit.findings import warn_or_refuse
 from mixcct_jax.audit.pieces import audit_pieces
-from mixcct_jax.config import PLUS, Config
+from mixcct_jax.config import PLUS, Config, TrainConfig
 from mixcct_jax.corpora.catalog import corpus_of
 from mixcct_jax.encoder import Encoder
 from mixcct_jax.messages import log
@@ -12,11 +12,12 @@ from mixcct_jax.text.pool import Pool
 from mixcct_jax.training.inputs import Gold
 from mixcct_jax.training.methods import Method
 from mixcct_jax.training.progress import duration
-from mixcct_jax.training.schedule import Schedule
+from mixcct_jax.training.schedule import Schedule, pretrain_batch
 from mixcct_jax.training.stage import Stage
 from mixcct_jax.training.workdir import Workdir
 
 _LONG_RUN_SECONDS = 3600
+_FEW_EPOCHS = 3  # On laptop, ten epochs gave BERT 3 points more on dev than 2.6 did.
 
 
 def describe_setup(config: Config, gold: Gold, encoder: Encoder) -> None:
@@ -88,6 +89,18 @@ def describe_plan(
     log.info(f"Schedule: {', then '.join(parts)}")
     log.info(f"Estimated time: {duration(seconds)}, and some for compiling")
     log.info(f"Work folder: {workdir.path}" + f", resuming after step {resumed:,}" * bool(resumed))
+
+
+def warn_if_few_epochs(config: TrainConfig, examples: int) -> None:
+    """A config's fixed steps do not grow with train. A time budget replaces them."""
+    if config.minutes or not config.pretrain_steps:
+        return
+    epochs = config.pretrain_steps * pretrain_batch(config) / examples
+    if epochs < _FEW_EPOCHS:
+        log.warning(
+            f"{config.pretrain_steps:,} supervised steps are only {epochs:.2g} epochs of train, "
+            "which may cost some points of F1. Add --train.pretrain-steps None for ten."
+        )
 
 
 def warn_if_long(config: Config, seconds: float, student_seconds: float) -> None:

@@ -105,7 +105,7 @@ def _job(
             ).generate(gold.train, [config.seed])
         )
         synthetic = [mixed.sentence for mixed in outcome.accepted]
-    return Job(
+    job = Job(
         config=config,
         method=method,
         encoder=encoder,
@@ -117,3 +117,6 @@ def _job(
         earlier=earlier,
         refit=refit,
     )
+    if method.supervised_start and not refit:
+        overview.warn_if_few_epochs(config.train, len(job.examples))
+    return job

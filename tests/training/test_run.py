@@ -220,6 +220,26 @@ def test_two_hundred_types_long_sentences_and_no_dictionary(toy, tmp_path, capsy
     assert metrics(tmp_path / "run")[-1]["weak"] > 0
 
 
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        ({"train.pretrain_steps": 14}, "14 supervised steps are only 2.8 epochs"),
+        ({"train.pretrain_steps": 15}, None),
+        ({"train.pretrain_batch_size": 2}, "25 supervised steps are only 1.2 epochs"),
+        ({"train.pretrain_steps": None}, None),
+        ({"train.pretrain_steps": 1, "train.minutes": 5}, None),
+    ],
+)
+def test_steps_too_few_for_train_get_a_warning(
+    toy, tmp_path, monkeypatch, capsys, settings, warning
+):
+    monkeypatch.setattr("mixcct_jax.training.job.Job.run", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        train(toy.override(SUPERVISED | settings), tmp_path)
+    said = capsys.readouterr().err
+    assert warning in said if warning else "epochs of train" not in said
+
+
 def test_a_time_budget_is_fitted_once(toy, tmp_path, monkeypatch, capsys):
     config = toy.override({"train.minutes": 0.001})
     first = train(config, tmp_path)
