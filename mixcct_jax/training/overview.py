@@ -92,8 +92,8 @@ def describe_plan(
 
 
 def warn_if_few_epochs(config: TrainConfig, examples: int) -> None:
-    """A config's fixed steps do not grow with train. A time budget replaces them."""
-    if config.minutes or not config.pretrain_steps:
+    """A config's fixed steps do not grow with train."""
+    if not config.pretrain_steps:
         return
     epochs = config.pretrain_steps * pretrain_batch(config) / examples
     if epochs < _FEW_EPOCHS:

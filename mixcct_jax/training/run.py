@@ -86,7 +86,7 @@ def _job(
     from mixcct_jax.seqmix.generate import SeqMix, load_lexicon
     from mixcct_jax.training import overview
     from mixcct_jax.training.job import Job
-    from mixcct_jax.training.methods import METHODS
+    from mixcct_jax.training.methods import METHODS, SUPERVISED
     from mixcct_jax.training.refit import plan_refit
 
     refit = None
@@ -117,6 +117,7 @@ def _job(
         earlier=earlier,
         refit=refit,
     )
-    if method.supervised_start and not refit:
+    fills_budget = config.train.minutes and method is SUPERVISED  # Only a last stage grows.
+    if method.supervised_start and not refit and not fills_budget:
         overview.warn_if_few_epochs(config.train, len(job.examples))
     return job

@@ -227,7 +227,8 @@ def test_two_hundred_types_long_sentences_and_no_dictionary(toy, tmp_path, capsy
         ({"train.pretrain_steps": 15}, None),
         ({"train.pretrain_batch_size": 2}, "25 supervised steps are only 1.2 epochs"),
         ({"train.pretrain_steps": None}, None),
-        ({"train.pretrain_steps": 1, "train.minutes": 5}, None),
+        (SUPERVISED | {"train.pretrain_steps": 5, "train.minutes": 5}, None),
+        ({"train.pretrain_steps": 6, "train.minutes": 5}, "steps are only 1.2 epochs"),
     ],
 )
 def test_steps_too_few_for_train_get_a_warning(
@@ -235,7 +236,7 @@ def test_steps_too_few_for_train_get_a_warning(
 ):
     monkeypatch.setattr("mixcct_jax.training.job.Job.run", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        train(toy.override(SUPERVISED | settings), tmp_path)
+        train(toy.override(settings), tmp_path)
     said = capsys.readouterr().err
     assert warning in said if warning else "epochs of train" not in said
 
