@@ -19,6 +19,7 @@ FORMAT_VERSIONS = {
     "round": 1,
     "record": 1,
     "export": 1,
+    "adaptation": 1,
 }
 
 _MAX_TEXT_BYTES = 100_000_000  # XLM-R's tokenizer.json has 17 MB at most.

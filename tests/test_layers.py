@@ -11,7 +11,7 @@ LAYERS = [
     *["reading", "config", "grid", "config_files", "validation"],
     *["text", "corpora", "batches", "model", "tagging", "tagger", "onnx_tagger", "exporting"],
     *["encoder", "seqmix", "audit", "evaluation"],
-    *["training", "research", "active", "experiments", "cli", "__main__"],
+    *["training", "research", "adaptation", "active", "experiments", "cli", "__main__"],
 ]
 
 

@@ -85,6 +85,20 @@ def write_encoder(folder, scale=0.3):
     return folder
 
 
+def write_masked_model(folder):
+    """The encoder with a masked-language head."""
+    hidden, head = SIZE.hidden_size, "cls.predictions"
+    made = tensors(0.05) | {
+        f"{head}.transform.dense.weight": np.eye(hidden, dtype=np.float32),
+        f"{head}.transform.dense.bias": np.zeros(hidden, np.float32),
+        f"{head}.transform.LayerNorm.weight": np.ones(hidden, np.float32),
+        f"{head}.transform.LayerNorm.bias": np.zeros(hidden, np.float32),
+        f"{head}.bias": np.zeros(SIZE.vocab_size, np.float32),
+    }
+    safetensors.numpy.save_file(made, write_encoder(folder) / "model.safetensors")
+    return folder
+
+
 def labelled(rng, words, soft=False):
     """A random example whose words have one to three pieces."""
     pieces = rng.integers(1, 4, words)

@@ -22,6 +22,7 @@ COMMANDS = {
     "predict": "Tag text with a trained model.",
     "evaluate": "Score a model or its predictions, alone or against another.",
     "check": "Audit the data before training.",
+    "adapt": "Go on with an encoder's pretraining, on your raw text.",
     "export": "Write a model as a Hugging Face folder.",
     "convert": "Print a labelled file in another format.",
     "match": "Label text with a dictionary's terms.",
@@ -31,10 +32,10 @@ COMMANDS = {
     "sweep": "Train a grid of runs, or list it.",
     "report": "Compare finished runs, in tables and figures.",
 }
-TRAINING_COMMANDS = ("train", "active", "sweep")
+TRAINING_COMMANDS = ("train", "active", "sweep", "adapt")
 LIST_FLAGS = (
     *map(flag, (*DATA_FILES, "data.type_map")),
-    *("--labelled", "--committee", "--unlabeled", "--dictionary", "--type-map"),
+    *("--labelled", "--committee", "--unlabeled", "--dictionary", "--type-map", "--held-out"),
 )
 USAGE = "\n".join(
     ["usage: mixcct COMMAND [--help] ...", ""]
@@ -82,7 +83,7 @@ def _run(name: str, arguments: Sequence[str]) -> int:
         raise InputError(f"There is no command {name!r}. Choose from {', '.join(COMMANDS)}.")
     _refuse_repeated_files(arguments)
     command = importlib.import_module(f"mixcct_jax.cli.{name}")
-    if name in (*TRAINING_COMMANDS, "check"):  # Their defaults come from a file that a flag names.
+    if name in ("train", "active", "sweep", "check"):  # A flag names the file of their defaults.
         return command.run(arguments) or 0
     tyro.cli(command.run, args=arguments, prog=f"mixcct {name}")
     return 0

@@ -84,9 +84,11 @@ class Pool:
         """At most so many, at even distances, so that each file has its share."""
         return self._table[:: math.ceil(len(self) / count)]["text"]
 
+    def size(self) -> str:
+        return f"{self._counts.kept:,} unlabeled sentences (removed: {self._counts.removed()})"
+
     def summary(self) -> str:
-        counts = self._counts
-        size = f"{counts.kept:,} unlabeled sentences (removed: {counts.removed()})"
+        counts, size = self._counts, self.size()
         if counts.weak:
             size += f"; {counts.weak:,} came with weak labels"
         if counts.terms is None:

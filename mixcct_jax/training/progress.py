@@ -14,7 +14,7 @@ from mixcct_jax.messages import log
 from mixcct_jax.training.costs import Costs
 from mixcct_jax.training.schedule import Round
 
-_LINE_SECONDS = 30
+LINE_SECONDS = 30
 
 
 def duration(seconds: float) -> str:
@@ -45,7 +45,7 @@ def progress(
     def advance(round_: Round, done: int, loss: float, seconds: float) -> None:
         nonlocal shown
         slowness.append(seconds / costs.step[round_.stage])
-        if time.monotonic() - shown < (0.2 if live else _LINE_SECONDS):
+        if time.monotonic() - shown < (0.2 if live else LINE_SECONDS):
             return
         shown, left = time.monotonic(), costs.remaining(rounds, done)
         text = (

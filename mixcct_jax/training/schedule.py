@@ -77,6 +77,10 @@ def learning_rate(config: TrainConfig, round_: Round, step: int) -> float:
     if round_.stage == "supervised" and config.pretrain_rate == "constant":
         return config.learning_rate
     total = round_.rate_steps or len(round_.stage_steps)
-    rising = int(config.warmup * total)
-    share = (step + 1) / rising if step < rising else (total - step) / (total - rising)
-    return config.learning_rate * share
+    return config.learning_rate * rise_and_fall(step, total, config.warmup)
+
+
+def rise_and_fall(step: int, total: int, warmup: float) -> float:
+    """A step's share of the peak rate."""
+    rising = int(warmup * total)
+    return (step + 1) / rising if step < rising else (total - step) / (total - rising)

@@ -62,9 +62,15 @@ def train_step(
 ) -> tuple[State, Terms]:
     of_part = functools.partial(gradient, state.params, network=network, loss=loss, config=config)
     grads, terms = sum_over_devices(sum_over_parts(of_part, batch, dropout_key(seed_and_step)))
+    return apply_gradient(state, grads, rate, optimizer), terms
+
+
+def apply_gradient(
+    state: State, grads: Params, rate: jax.Array, optimizer: optax.GradientTransformation
+) -> State:
     updates, moments = optimizer.update(grads, state.optimizer, state.params)
     params = jax.tree.map(lambda param, update: param - rate * update, state.params, updates)
-    return State(params, moments), terms
+    return State(params, moments)
 
 
 def sum_over_parts(

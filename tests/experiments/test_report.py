@@ -227,8 +227,8 @@ def test_the_results_page_is_the_report_of_the_records(tmp_path, monkeypatch):
 
 
 def test_each_record_is_of_a_run_in_a_shipped_sweep():
-    sweeps = load_sweep("cpu_sweep") + load_sweep("encoder_sweep") + load_sweep("plus_sweep")
-    planned = {run.name for run in plan(sweeps.runs)}
+    sweeps = ("cpu_sweep", "encoder_sweep", "plus_sweep", "adapted_sweep")
+    planned = {run.name for sweep in sweeps for run in plan(load_sweep(sweep).runs)}
     assert {path.stem for path in (ROOT / "results").glob("*.json")} <= planned
 
 

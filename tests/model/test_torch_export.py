@@ -1,17 +1,21 @@
-"""Each encoder family against PyTorch: on the way in, and on the way out through `export`."""
+"""Each encoder family against PyTorch: on the way in, and out through `export` or `adapt`."""
 
 import os
 from pathlib import Path
 
+import jax
 import numpy as np
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers, trainers
 
 from mixcct_jax import Config, InputError, ModelConfig, OnnxTagger, Tagger
+from mixcct_jax.adaptation.model import MaskedModel, read_masked_model
+from mixcct_jax.batches.rows import Rows
 from mixcct_jax.cli.main import main
 from mixcct_jax.encoder import Encoder
 from mixcct_jax.exporting import export
 from mixcct_jax.model import devices
+from mixcct_jax.model.size import read_size
 from mixcct_jax.text.tags import label_names
 from mixcct_jax.text.words import sentence_from_text
 from mixcct_jax.training.stages import main_network
@@ -82,6 +86,28 @@ def assert_parity(name, folder):
 @pytest.mark.parametrize("family", ["bert", "distilbert", "roberta", "xlm-roberta"])
 def test_each_family_has_pytorchs_logits(family, tmp_path):
     assert_parity(write_family(family, tmp_path), tmp_path)
+
+
+@pytest.mark.parametrize("family", ["bert", "distilbert", "roberta", "xlm-roberta"])
+def test_each_familys_adapted_encoder_has_pytorchs_guesses(family, tmp_path):
+    source, adapted = write_family(family, tmp_path), str(tmp_path / "adapted")
+    (tmp_path / "raw.txt").write_text("\n".join(TEXTS), "utf-8")
+    flags = ["--encoder", source, "--output", adapted, "--learning-rate", "0.05"]
+    assert main(["adapt", str(tmp_path / "raw.txt"), *flags]) == 0
+    ids, found = np.array([0, 9, 7, 12, 2]), []
+    rows = Rows.empty(1, len(ids), 1)
+    rows.write(0, ids, len(ids))
+    for folder in (source, adapted):
+        model, loading = transformers.AutoModelForMaskedLM.from_pretrained(
+            folder, output_loading_info=True
+        )
+        assert not any(loading.values())
+        size = read_size(folder)
+        params = {"params": read_masked_model(folder, size)}
+        found.append(jax.jit(MaskedModel(size).apply)(params, rows, np.array([3, 1])))
+        theirs = model.eval()(torch.tensor(ids[None])).logits[0, [3, 1]].detach()
+        np.testing.assert_allclose(found[-1], theirs, rtol=0, atol=2e-4)
+    assert np.abs(found[0] - found[1]).max() > 0.1
 
 
 @pytest.mark.skipif(

@@ -11,6 +11,7 @@ from pathlib import Path
 from unittest import mock
 
 from mixcct_jax import Tagger, active_learning, export, train
+from mixcct_jax.cli.main import main
 from mixcct_jax.config import flatten
 from mixcct_jax.experiments.records import from_workdir, write_record
 from mixcct_jax.storage import read_json, write_json
@@ -20,6 +21,7 @@ from mixcct_jax.training.workdir import Workdir
 from tests import tiny
 
 TEXTS = ["we met Alan Turing in San Remo today", "Grace left Quito, and Ada WAS near Oslo.", ""]
+ADAPT = ["adapt", "raw.txt", "--encoder", "encoder", "--output", "adapted"]
 
 
 def forget_path(checkpoint):
@@ -53,6 +55,8 @@ def write_samples():
     export("finished", "exported")
     write_json(Path("export.json"), read_json(Path("exported/config.json"))["mixcct"])
     active_learning(config.override(tiny.LOOP), "active")
+    tiny.write_masked_model(Path("encoder"))
+    assert main(ADAPT) == 0
     for pattern in (
         "encoder",
         "exported",

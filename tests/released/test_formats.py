@@ -13,6 +13,7 @@ from mixcct_jax.experiments.records import read_records
 from mixcct_jax.storage import FORMAT_VERSIONS
 from mixcct_jax.training.workdir import Workdir
 from tests import tiny
+from tests.released.make_samples import ADAPT
 
 SAMPLES = sorted(Path(__file__).parent.glob("version-*"))
 
@@ -74,6 +75,12 @@ def test_a_labelling_loop_goes_on_from_its_rounds(config):
     expected = read("active/result.json")
     Path("active/result.json").unlink()
     assert active_learning(config.override(tiny.LOOP), "active")["rounds"] == expected["rounds"]
+
+
+def test_an_adapted_encoder_is_known_as_finished_and_trains(config, capsys):
+    assert main(ADAPT) == 0 and "finished already" in capsys.readouterr().err
+    settings = {"model.encoder": "adapted", "method": "supervised", "train.pretrain_steps": 80}
+    assert train(config.override(settings), "new")["test"]["f1"] > 0.8
 
 
 @pytest.mark.parametrize(
