@@ -1,7 +1,7 @@
 """What masked-language training on the pool adds to BERT. The first command makes the encoder.
 
 mixcct adapt laptop:unlabeled --encoder google-bert/bert-base-cased \\
-    --held-out laptop:dev laptop:test --output runs/adapted-bert
+    --dev laptop:dev --test laptop:test --output runs/adapted-bert
 mixcct sweep adapted_sweep --results results
 """
 

@@ -15,9 +15,10 @@ from mixcct_jax.storage import atomically, check_version, read_json, stamp, writ
 from mixcct_jax.training.checkpoints import Checkpoints
 
 _SETTINGS, _CONFIG = "adaptation.json", "config.json"
-_TOKENIZER_FILES = (
+_COPIED = (
     *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
     *("vocab.txt", "vocab.json", "merges.txt"),
+    _CONFIG,  # It comes last, as it makes the folder an encoder.
 )
 
 
@@ -28,6 +29,11 @@ class Folder:
     @property
     def work(self) -> Path:
         return self.path / "unfinished"
+
+    @property
+    def source(self) -> Path:
+        """The first encoder's files, but for its weights."""
+        return self.work / "source"
 
     @property
     def checkpoints(self) -> Checkpoints:
@@ -41,22 +47,35 @@ class Folder:
         if not (self.path / _SETTINGS).exists():
             if any(self.path.glob("[!.]*")):
                 raise InputError(f"{self.path} holds other files. Name a new --output.")
-        elif self.is_finished() or self.checkpoints.latest_step():
-            then = check_version("adaptation", read_json(self.path / _SETTINGS), self.path)
-            if changed := [name for name in settings if settings[name] != then.get(name)]:
-                raise InputError(
-                    f"{self.path} was begun with different {', '.join(changed)}. Use those of its "
-                    f"{_SETTINGS}, or name a new --output."
-                )
+            return
+        then = check_version("adaptation", read_json(self.path / _SETTINGS), self.path)
+        changed = [name for name in settings if settings[name] != then.get(name)]
+        if changed and (self.is_finished() or self.checkpoints.latest_step()):
+            shown = (f"{name} {then.get(name)}" if name[0] == "-" else name for name in changed)
+            raise InputError(
+                f"{self.path} was begun in another way ({', '.join(shown)}). Repeat that "
+                "command, on the same files, or name a new --output."
+            )
 
     def begin(self, settings: dict[str, Any]) -> None:
         write_json(self.path / _SETTINGS, stamp("adaptation", settings))
 
-    def finish(self, tensors: Tensors, source: Pretrained) -> None:
+    def keep_source(self, source: Pretrained) -> None:
+        """The original may be changed or out of reach by the time that the run ends."""
+        shutil.rmtree(self.source, ignore_errors=True)
+        with atomically(self.source) as partial:
+            partial.mkdir()
+            for name in _COPIED:
+                if path := source.find(name):
+                    shutil.copyfile(path, partial / name)
+
+    def finish(self, tensors: Tensors) -> None:
         with atomically(self.path / WEIGHTS) as partial:
             partial.write_bytes(safetensors.numpy.save(tensors, {"format": "pt"}))
-        for name in (*_TOKENIZER_FILES, _CONFIG):  # Nothing loads the folder before the last.
-            if path := source.find(name):
+        for name in _COPIED:
+            if name == _CONFIG or (self.source / name).exists():
                 with atomically(self.path / name) as partial:
-                    shutil.copyfile(path, partial)
-        shutil.rmtree(self.work)
+                    shutil.copyfile(self.source / name, partial)
+
+    def tidy(self) -> None:
+        shutil.rmtree(self.work, ignore_errors=True)

@@ -28,6 +28,7 @@ from mixcct_jax.training.step import State, apply_gradient, dropout_key, make_op
 
 ROWS = 8  # In a step, over all devices.
 _STAGE = 2  # Keeps its randomness apart from that of a tagger's two stages.
+_REMEDY = "Start again in a new folder, with a lower --learning-rate."
 
 
 def masked_step(
@@ -77,12 +78,12 @@ class Passes:
         rng = np.random.default_rng([self.seed, _STAGE, 1 + step])
         return make_clozes(self.pool, contents, self.splitter, shape, rng)
 
-    def run(self, params: Params, checkpoints: Checkpoints) -> Params:
-        """Starts from `params`, or from the last checkpoint."""
+    def run(self, params: Params | None, checkpoints: Checkpoints) -> Params:
+        """Starts from `params`, or without them from the last checkpoint."""
         optimizer = make_optimizer(self.config)
         adam: dict[str, Any] = {}
-        checkpoints.set_aside_damaged()
-        if done := checkpoints.latest_step():
+        done = checkpoints.latest_step()
+        if params is None:
             log.info(f"Resuming after step {done:,}.")
             params, adam, _ = checkpoints.restore()
         state = devices.replicate(State(params, optax.tree.set(optimizer.init(params), **adam)))
@@ -99,7 +100,10 @@ class Passes:
                     if next_save.is_due():
                         break
                 checkpoints.save(done, state, None)
-        return jax.device_get(state.params)
+        trained = jax.device_get(state.params)
+        if not all(np.isfinite(array).all() for array in jax.tree.leaves(trained)):
+            raise InputError(f"The last step left weights that are not finite. {_REMEDY}")
+        return trained
 
 
 class _Line:
@@ -111,10 +115,7 @@ class _Line:
 
     def add(self, done: int, loss: float) -> None:
         if not math.isfinite(loss):
-            raise InputError(
-                f"The loss became {loss} at step {done}. Start again in a new folder, with a "
-                "lower --learning-rate."
-            )
+            raise InputError(f"The loss became {loss} at step {done}. {_REMEDY}")
         self._losses.append(loss)
         if (seconds := time.monotonic() - self._since) >= LINE_SECONDS or done == self._steps:
             left = seconds / len(self._losses) * (self._steps - done)

@@ -17,7 +17,8 @@ def run(
     /,
     output: Path,
     encoder: str = ModelConfig.encoder,
-    held_out: tuple[str, ...] = (),
+    dev: str | None = None,
+    test: str | None = None,
     passes: int = 3,
     learning_rate: float = 1e-4,
     precision: Precision = "auto",
@@ -30,7 +31,8 @@ def run(
         files: Files or folders of raw text.
         output: A new folder for the encoder, which --model.encoder and --plus.teacher can name.
         encoder: A hub name or a folder. It must have its masked-language head, which MiniLM lacks.
-        held_out: Your dev and test files. Raw sentences that overlap them are left out.
+        dev: Your labelled dev set. Raw sentences that overlap it are left out.
+        test: The same for your test set.
         passes: Passes over the text, each with other masks.
         learning_rate: The peak rate.
         precision: The type of matrix products. Auto asks the hardware.
@@ -48,7 +50,11 @@ def run(
     if not files:
         raise InputError("Name files or folders of raw text, before the flags.")
     text = [locate(name, reading) for name in files]
-    scored = [locate(name, replace(reading, format=None)) for name in held_out]
+    held_out = {
+        part: locate(name, replace(reading, format=None), part)
+        for part, name in {"dev": dev, "test": test}.items()
+        if name
+    }
     from mixcct_jax.adaptation.run import adapt
 
     with (
@@ -56,5 +62,5 @@ def run(
         renaming_flag("--workdir", "--output"),
         renaming_flag(" with --data.unlabeled, or train without it with --method supervised", ""),
     ):
-        adapt(config, text, scored, passes, output)
+        adapt(config, text, held_out, passes, output)
     log.info(f"To train a tagger on it, add --model.encoder {shlex.quote(str(output))}")

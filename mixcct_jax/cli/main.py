@@ -35,7 +35,7 @@ COMMANDS = {
 TRAINING_COMMANDS = ("train", "active", "sweep", "adapt")
 LIST_FLAGS = (
     *map(flag, (*DATA_FILES, "data.type_map")),
-    *("--labelled", "--committee", "--unlabeled", "--dictionary", "--type-map", "--held-out"),
+    *("--labelled", "--committee", "--unlabeled", "--dictionary", "--type-map", "--dev", "--test"),
 )
 USAGE = "\n".join(
     ["usage: mixcct COMMAND [--help] ...", ""]
@@ -103,6 +103,6 @@ def _refuse_repeated_files(arguments: Sequence[str]) -> None:
     names = [word.partition("=")[0].replace("_", "-") for word in arguments]
     for name in LIST_FLAGS:
         if names.count(name) > 1:
-            is_single = name in ("--data.train", "--data.dev", "--data.test")
+            is_single = name.endswith(("train", "dev", "test"))
             several = "a folder for several files" if is_single else "all of its values after it"
             raise InputError(f"{name} is given twice. Give it once, with {several}.")

@@ -32,7 +32,7 @@ def write_family(family, folder):
     if family in ("bert", "distilbert"):
         (folder / "vocab.txt").write_text("\n".join(tiny.VOCABULARY))
     else:
-        is_bytes, special = family == "roberta", ["<s>", "<pad>", "</s>", "<unk>"]
+        is_bytes, special = family == "roberta", ["<s>", "<pad>", "</s>", "<unk>", "<mask>"]
         tokenizer = Tokenizer(models.BPE() if is_bytes else models.Unigram())
         tokenizer.pre_tokenizer = (
             pre_tokenizers.ByteLevel(False) if is_bytes else pre_tokenizers.Metaspace()
