@@ -20,7 +20,6 @@ ABLATIONS = {
     "plus.dictionary_weight": 0,
     "plus.temperature": 1,
     "plus.masking": 0,
-    "plus.swaps": 0,
 }
 USELESS = [  # For laptop reviews.
     {"data.unlabeled": "ncbi-disease:unlabeled"},
@@ -56,7 +55,7 @@ def get_config() -> Sweep:
     taught = {"method": "mixcct-plus", "model.encoder": BERT, "plus.teacher": ROBERTA}
     ten_epochs = {"data.fraction": 1.0, "train.pretrain_steps": 1500}
     few = [in_all(sentences) for sentences in (50, 200, 500)]
-    # Swaps should matter most with few mentions. The whole dev set is there to judge them.
+    # Very few labels, with the whole dev set to judge them.
     scarce = on("laptop", 0.02).override(ALONE)
     return (
         Sweep.grid(sets, METHODS)
@@ -67,7 +66,7 @@ def get_config() -> Sweep:
         + Sweep.grid([each.override(ALONE) for each in (*sets, *few)], SEEDS)
         + Sweep.grid(few, {"seed": [1, 2], "method": ["supervised", "mixcct"]})
         + Sweep.grid([laptop.override(ALONE | {n: x}) for n, x in ABLATIONS.items()], SEEDS)
-        + Sweep.grid([scarce, scarce.override({"plus.swaps": 0})], SEEDS)
+        + Sweep.grid(scarce, SEEDS)
         + Sweep.grid(base_size, fractions | {"model.encoder": [BERT, ROBERTA]} | METHODS)
         + Sweep.grid(base_size.override(taught), fractions)
         + Sweep.grid(base_size.override(ten_epochs), {"model.encoder": [BERT, ROBERTA]} | METHODS)

@@ -124,8 +124,6 @@ class PlusConfig:
     """Its share of the vote, or the supervised model's if there is none. The model has the rest."""
     masking: float = 0.15
     """The share of pieces that a joint step masks."""
-    swaps: float = 0.3
-    """The share of gold mentions that a joint step swaps for others of their type."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -276,7 +274,7 @@ def flatten(config: Config) -> dict[str, Any]:
 
 def unstored_settings(method: str | None) -> dict[str, Any]:
     """What a stored run had for a setting that it does not name, being older than the setting."""
-    return flatten(Config()) | ({"plus.masking": 0.0, "plus.swaps": 0.0} if method == PLUS else {})
+    return flatten(Config()) | ({"plus.masking": 0.0} if method == PLUS else {})
 
 
 def flag(name: str) -> str:

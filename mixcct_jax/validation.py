@@ -42,7 +42,7 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
     ("at least 2", lambda value: value >= 2, "active.committee"),
     ("one or more numbers from 1", lambda value: min(value, default=0) >= 1, "active.queries"),
     ("above 0", lambda value: value > 0, "seqmix.max_perplexity"),
-    ("from 0 to 1", lambda value: 0 <= value <= 1, "seqmix.density plus.teacher_weight plus.swaps"),
+    ("from 0 to 1", lambda value: 0 <= value <= 1, "seqmix.density plus.teacher_weight"),
     ("from 1 to 100", lambda value: 1 <= value <= 100, "seqmix.percentile"),
     (
         "a finite number above 0",

@@ -48,7 +48,7 @@ def test_the_method_is_the_best_that_the_data_allow(settings, method):
     [("train", [], False), ("train", ["--method", "mixcct"], True), ("active", [], True)],
 )
 def test_the_recipes_flags_are_called_idle_only_where_they_are(capsys, command, flags, warns):
-    recipe = ["--config", "cpu", "--data.unlabeled", "raw", "--plus.swaps", "0"]
+    recipe = ["--config", "cpu", "--data.unlabeled", "raw", "--plus.masking", "0"]
     read_settings(command, recipe + flags, "", "")
     assert ("have no effect" in capsys.readouterr().err) == warns
 

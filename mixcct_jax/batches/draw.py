@@ -115,13 +115,13 @@ class Sampler:
     matched: np.ndarray | None = None  # Pool examples with a dictionary match, if any has one.
     mix_alpha: float = 0.75
     mix_layers: tuple[int, ...] = ()
-    noise: Callable[[Draw, np.random.Generator, PseudoLabels | None], Draw] | None = None
+    noise: Callable[[Draw, np.random.Generator], Draw] | None = None
 
     def draw(self, step: int, pseudo: PseudoLabels | None = None) -> Draw:
         """Without `pseudo`, weak labels take their place, which serves for sizing and timing."""
         streams = Streams(self, step, pseudo)
         draw = self.compose(streams)
-        return self.noise(draw, streams.rng, pseudo) if self.noise else draw
+        return self.noise(draw, streams.rng) if self.noise else draw
 
     def due(self, steps: range) -> np.ndarray:
         """The pool examples that need a pseudo-label in these steps."""

@@ -6,7 +6,7 @@ import time
 from collections.abc import Sequence
 
 from mixcct_jax.audit.findings import Finding
-from mixcct_jax.batches.noise import Noise
+from mixcct_jax.batches.masking import masked
 from mixcct_jax.config import PLUS, Config
 from mixcct_jax.encoder import Encoder
 from mixcct_jax.errors import InputError
@@ -191,18 +191,10 @@ class Job:
         return stages(pool, pool.matched)
 
     def _with_guidance(self, joint: Stage, pool: GuidedPool) -> Stage:
-        plus, sampler = self.config.plus, joint.sampler
-        noise = Noise(
-            sampler.gold,
-            pool,
-            self.splitter,
-            classes=sampler.classes,
-            swaps=plus.swaps,
-            masking=plus.masking,
-        )
+        noise = functools.partial(masked, share=self.config.plus.masking, mask=self.splitter.mask)
         return dataclasses.replace(
             joint,
-            sampler=dataclasses.replace(sampler, noise=noise),
+            sampler=dataclasses.replace(joint.sampler, noise=noise),
             teach=pool.targets,
             asks_supervised=pool.asks_supervised,
         )

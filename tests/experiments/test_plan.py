@@ -76,7 +76,7 @@ def test_only_picks_runs_by_any_part_of_their_names(capsys):
 def test_the_plan_tells_apart_runs_that_look_alike(capsys):
     lines = listed(capsys, "plus_sweep", "--only", "laptop-mixcct-plus-20pct-seed1")
     alone = 'plus.teacher="none"'
-    assert [lines[n][4] for n in (0, 1, -1)] == ["", alone, f"{alone}, plus.swaps=0.0"]
+    assert [lines[n][4] for n in (0, 1, -1)] == ["", alone, f"{alone}, plus.masking=0.0"]
     assert listed(capsys, "plus_sweep", "--only", lines[1][0]) == [lines[1]]
 
 

@@ -118,11 +118,11 @@ def test_a_row_counts_the_runs_in_which_joint_training_lost():
 def test_an_ablation_of_the_recipe_is_compared_with_the_arm_that_has_one_flag_fewer():
     whole = {"method": "mixcct-plus", "model.encoder": "auto-small"}
     alone = whole | {"plus.teacher": "none"}
-    found = rows(seeds(7, whole) + seeds(6, alone) + seeds(3, alone | {"plus.swaps": 0.0}))
+    found = rows(seeds(7, whole) + seeds(6, alone) + seeds(3, alone | {"plus.masking": 0.0}))
     assert {row["method"]: row["less the recipe with one flag fewer"][:5] for row in found} == {
         "`mixcct-plus`": "",  # Though most arms have no teacher.
         "`mixcct-plus --plus.teacher none`": "-10.0",
-        "`mixcct-plus --plus.teacher none --plus.swaps 0`": "-30.0",
+        "`mixcct-plus --plus.teacher none --plus.masking 0`": "-30.0",
     }
 
 

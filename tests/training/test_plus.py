@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from mixcct_jax import InputError, PlusConfig, Tagger, active_learning, check, train
-from mixcct_jax.batches.noise import Noise
+from mixcct_jax.batches.draw import Sampler
 from mixcct_jax.batches.pack import Packer
 from mixcct_jax.cli.train import print_better_teacher
 from mixcct_jax.config import encoder_name
@@ -192,22 +192,20 @@ def test_both_sides_of_a_mix_are_near_text_with_sharp_labels(toy, trained, tmp_p
 
 
 def test_joint_steps_are_noisy_and_resume_with_the_same_noise(toy, tmp_path, monkeypatch):
-    calls, add_noise = [], Noise.__call__
+    draws, draw = [], Sampler.draw
 
-    def noting(noise, draw, rng, pseudo):
-        noisy = add_noise(noise, draw, rng, pseudo)
+    def noting(sampler, step, pseudo=None):
+        noisy = draw(sampler, step, pseudo)
         if pseudo is not None:
-            calls.append((draw, noisy))
-            if len(calls) == 2 * toy.train.round_steps + 5:  # Inside the second run's first round.
+            draws.append(noisy)
+            if len(draws) == 2 * toy.train.round_steps + 5:  # Inside the second run's first round.
                 raise ZeroDivisionError
         return noisy
 
-    monkeypatch.setattr(Noise, "__call__", noting)
+    monkeypatch.setattr(Sampler, "draw", noting)
     config = toy.override({"method": "mixcct-plus", "train.checkpoint_seconds": 0})
     train(config, tmp_path / "whole")
-    gold = [pair for draw, noisy in calls for pair in zip(draw.gold, noisy.gold, strict=True)]
-    assert any(len(clean.targets) != len(noisy.targets) for clean, noisy in gold)
-    ids = np.concatenate([each.example.ids[1:-1] for _, noisy in calls for each in noisy.unmixed])
+    ids = np.concatenate([each.example.ids[1:-1] for noisy in draws for each in noisy.unmixed])
     assert np.mean(ids == tiny.VOCABULARY.index("[MASK]")) == pytest.approx(0.15, abs=0.03)
 
     with pytest.raises(ZeroDivisionError):
@@ -216,18 +214,18 @@ def test_joint_steps_are_noisy_and_resume_with_the_same_noise(toy, tmp_path, mon
     assert_same_run(tmp_path / "broken", tmp_path / "whole")
 
 
-@pytest.mark.parametrize(("method", "swaps"), [("mixcct-plus", 0), ("mixcct", 0.3)])
+@pytest.mark.parametrize(("method", "masking"), [("mixcct-plus", 0), ("mixcct", 0.15)])
 def test_a_run_stored_before_the_noise_is_not_taken_for_one_with_it(
-    trained, tmp_path, method, swaps
+    trained, tmp_path, method, masking
 ):
     workdir = Workdir(shutil.copytree(trained, tmp_path / "old"))
     run = workdir.description()
     run["settings"]["method"] = method
-    del run["settings"]["plus.masking"], run["settings"]["plus.swaps"]
+    del run["settings"]["plus.masking"]
     (workdir.path / "run.json").write_text(json.dumps(run))
-    assert from_workdir(workdir).setting("plus.swaps") == swaps
-    refused = ["--plus.swaps was 0.0 and is 0.3"] * (not swaps)
-    assert workdir.changes({"plus.swaps": 0.3}, {}) == refused
+    assert from_workdir(workdir).setting("plus.masking") == masking
+    refused = ["--plus.masking was 0.0 and is 0.15"] * (not masking)
+    assert workdir.changes({"plus.masking": 0.15}, {}) == refused
 
 
 def test_a_teacher_is_trained_once_and_changes_what_is_learned(taught, tmp_path, monkeypatch):
