@@ -9,12 +9,12 @@ import safetensors.numpy
 
 from mixcct_jax.errors import InputError
 from mixcct_jax.model.folder import WEIGHTS
-from mixcct_jax.model.pretrained import Pretrained
+from mixcct_jax.model.pretrained import ADAPTATION, Pretrained
 from mixcct_jax.model.tensors import Tensors
 from mixcct_jax.storage import atomically, check_version, read_json, stamp, write_json
 from mixcct_jax.training.checkpoints import Checkpoints
 
-_SETTINGS, _CONFIG = "adaptation.json", "config.json"
+_CONFIG = "config.json"
 _COPIED = (
     *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
     *("vocab.txt", "vocab.json", "merges.txt"),
@@ -44,11 +44,11 @@ class Folder:
 
     def check(self, settings: dict[str, Any]) -> None:
         """Refuses a folder that holds anything but work on these settings."""
-        if not (self.path / _SETTINGS).exists():
+        if not (self.path / ADAPTATION).exists():
             if any(self.path.glob("[!.]*")):
                 raise InputError(f"{self.path} holds other files. Name a new --output.")
             return
-        then = check_version("adaptation", read_json(self.path / _SETTINGS), self.path)
+        then = check_version("adaptation", read_json(self.path / ADAPTATION), self.path)
         changed = [name for name in settings if settings[name] != then.get(name)]
         if changed and (self.is_finished() or self.checkpoints.latest_step()):
             shown = (f"{name} {then.get(name)}" if name[0] == "-" else name for name in changed)
@@ -58,7 +58,7 @@ class Folder:
             )
 
     def begin(self, settings: dict[str, Any]) -> None:
-        write_json(self.path / _SETTINGS, stamp("adaptation", settings))
+        write_json(self.path / ADAPTATION, stamp("adaptation", settings))
 
     def keep_source(self, source: Pretrained) -> None:
         """The original may be changed or out of reach by the time that the run ends."""

@@ -20,7 +20,7 @@ from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model import devices
 from mixcct_jax.model.network import Params
-from mixcct_jax.training.checkpoints import Checkpoints
+from mixcct_jax.training.checkpoints import Checkpoints, check_finite
 from mixcct_jax.training.progress import LINE_SECONDS, duration
 from mixcct_jax.training.saving import NextSave
 from mixcct_jax.training.schedule import rise_and_fall
@@ -99,11 +99,9 @@ class Passes:
                     line.add(done := done + 1, float(loss))
                     if next_save.is_due():
                         break
+                check_finite(state.params, done, _REMEDY)
                 checkpoints.save(done, state, None)
-        trained = jax.device_get(state.params)
-        if not all(np.isfinite(array).all() for array in jax.tree.leaves(trained)):
-            raise InputError(f"The last step left weights that are not finite. {_REMEDY}")
-        return trained
+        return jax.device_get(state.params)
 
 
 class _Line:

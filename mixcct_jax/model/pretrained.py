@@ -15,6 +15,8 @@ from mixcct_jax.errors import InputError, cause
 from mixcct_jax.messages import log
 from mixcct_jax.storage import read_json
 
+ADAPTATION = "adaptation.json"  # `mixcct adapt` writes it first, and config.json last.
+
 
 @dataclass(frozen=True)
 class Pretrained:
@@ -54,6 +56,11 @@ class Pretrained:
     def config(self, supported: dict[str, Any]) -> dict[str, Any]:
         """The content of config.json, whose `supported` settings must have these values."""
         path = self.find("config.json")
+        if path is None and Path(self.name, ADAPTATION).is_file():
+            raise InputError(
+                f"The {self.role} {self.name} is not finished. Wait for its `mixcct adapt` "
+                "command to end or, if that has stopped, repeat it to resume."
+            )
         if path is None:
             raise self.absent("config.json")
         written = read_json(path)

@@ -145,3 +145,13 @@ def _is_whole(checkpoint: Path) -> bool:
 def _digest(checkpoint: Path) -> str:
     """Orbax would not notice every change to the arrays."""
     return digest(checkpoint.glob(_ARRAYS))
+
+
+def check_finite(params: Params, done: int, remedy: str) -> None:
+    """Before a save. A step's loss comes before its update, so it cannot vouch for the last one."""
+    with np.errstate(all="ignore"):
+        is_finite = all(
+            np.isfinite(np.vdot(x, x)) for x in map(np.asarray, jax.tree.leaves(params))
+        )
+    if not is_finite:
+        raise InputError(f"The weights overflowed at step {done:,}, and were not saved. {remedy}")

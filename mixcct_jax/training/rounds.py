@@ -7,12 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import jax
-import numpy as np
-
 from mixcct_jax.batches.labels import PseudoLabels
 from mixcct_jax.config import TrainConfig
-from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model import hosts
 from mixcct_jax.model.folder import read_origin
@@ -22,7 +18,7 @@ from mixcct_jax.tagger import Tagger, read_weights, write_model
 from mixcct_jax.text.calibration import fit_calibration
 from mixcct_jax.text.scores import score
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.training.checkpoints import Checkpoints
+from mixcct_jax.training.checkpoints import Checkpoints, check_finite
 from mixcct_jax.training.progress import describe_step
 from mixcct_jax.training.saving import NextSave
 from mixcct_jax.training.schedule import LOG_STEPS, Round, learning_rate
@@ -85,7 +81,7 @@ class Trainer:
                 state, steps, rate, pseudo, report, save.is_due_after_step, len(round_.stage_steps)
             )
             done += round_.stage_steps.start
-            _check_finite(state.params, done)
+            check_finite(state.params, done, "Start a new run with a lower --train.learning-rate.")
             if done in round_.scored:
                 dev = hosts.on_leader(functools.partial(self._select, round_, done, state.params))
                 self._log(round_, done, dev)
@@ -155,19 +151,6 @@ class Trainer:
             self.workdir.log(line | scores)
             self.on_metrics(line | scores)
         self._unlogged.clear()
-
-
-def _check_finite(params: Params, done: int) -> None:
-    """A step's loss comes before its update, so it cannot vouch for the last one."""
-    with np.errstate(all="ignore"):
-        is_finite = all(
-            np.isfinite(np.vdot(x, x)) for x in map(np.asarray, jax.tree.leaves(params))
-        )
-    if not is_finite:
-        raise InputError(
-            f"The weights overflowed at step {done:,}, and were not saved. "
-            "Start a new run with a lower --train.learning-rate."
-        )
 
 
 def _return_freed_memory() -> None:

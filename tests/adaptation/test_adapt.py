@@ -14,6 +14,7 @@ from mixcct_jax.adaptation import loop
 from mixcct_jax.adaptation.model import MaskedModel, read_masked_model
 from mixcct_jax.batches.rows import Rows
 from mixcct_jax.cli.main import main
+from mixcct_jax.errors import InputError
 from tests import tiny
 from tests.training.test_faults import handling
 
@@ -56,7 +57,9 @@ def test_a_tagger_trains_on_the_adapted_encoder(toy, command, adapted, tmp_path)
     assert train(toy.override(settings), tmp_path)["test"]["f1"] > 0.8
 
 
-def test_a_stopped_run_resumes_to_the_same_weights(command, adapted, tmp_path, monkeypatch, capsys):
+def test_a_stopped_run_resumes_to_the_same_weights(
+    toy, command, adapted, tmp_path, monkeypatch, capsys
+):
     def press_at_step_5(self, done, loss):
         if done == 5:
             signal.raise_signal(signal.SIGINT)
@@ -66,7 +69,8 @@ def test_a_stopped_run_resumes_to_the_same_weights(command, adapted, tmp_path, m
     monkeypatch.setattr(loop._Line, "add", press_at_step_5)
     with handling(signal.SIGINT, signal.default_int_handler):
         assert main(command) == 130
-    assert not (output / "config.json").exists()
+    with pytest.raises(InputError, match=r"output is not finished.* repeat it to resume"):
+        train(toy.override({"model.encoder": str(output)}), tmp_path / "tagger")
     shutil.rmtree(source)
     assert main([*command, "--seed", "1"]) == 2
     assert main(command) == 0
@@ -74,6 +78,14 @@ def test_a_stopped_run_resumes_to_the_same_weights(command, adapted, tmp_path, m
     assert "another way (--seed 0)" in said and "Resuming after step 5." in said
     np.testing.assert_equal(weights(output), weights(adapted))
     assert {path.name for path in output.iterdir()} == {path.name for path in adapted.iterdir()}
+
+
+def test_weights_that_overflow_in_the_last_step_are_not_saved(command, tmp_path, capsys):
+    (raw := tmp_path / "raw.txt").write_text("we met Ada in Lima today\n")
+    flags = ["--encoder", command[3], "--passes", "1", "--learning-rate", "1e30"]
+    assert main(["adapt", str(raw), *flags, "--output", str(tmp_path / "new")]) == 2
+    assert re.search("overflowed at step 1,.* lower --learning-rate", capsys.readouterr().err)
+    assert not (tmp_path / "new" / "model.safetensors").exists()
 
 
 def test_a_finished_folder_is_never_trained_again(toy, command, adapted, tmp_path, capsys):
