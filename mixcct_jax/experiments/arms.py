@@ -137,7 +137,8 @@ def experiments(records: Sequence[Record]) -> list[Experiment]:
 
 def _arms(records: list[Record]) -> list[Arm]:
     def key(record: Record) -> list[Any]:
-        return [record.digests.get(n) if n in DATA_FILES else record.setting(n) for n in _SETTINGS]
+        known = (record.digests.get(n) if n in DATA_FILES else record.setting(n) for n in _SETTINGS)
+        return [*known, *_foreign_flags(record)]
 
     groups = _grouped(records, key)
     firsts = [group[0] for group in groups]
@@ -171,9 +172,19 @@ def _changes(record: Record, all_arms: list[Record]) -> tuple[str, ...]:
         if name.startswith(_OF_A_METHOD) and name not in _SET_BY_PAPERS_CONFIGS:
             usual = json.dumps(_unasked_teacher(record) if name == "plus.teacher" else default)
         if json.dumps(value) != usual:
-            shown = " ".join(map(str, value)) or "(none)" if isinstance(value, list) else value
-            changes.append(f"{flag(name)} {f'{shown:g}' if isinstance(shown, float) else shown}")
-    return tuple(changes)
+            changes.append(_as_typed(name, value))
+    return (*changes, *_foreign_flags(record))
+
+
+def _foreign_flags(record: Record) -> list[str]:
+    """The settings that were on in a run of another version or a fork, and that this one lacks."""
+    foreign = sorted(record.settings.keys() - flatten(Config()).keys())
+    return [_as_typed(n, x) for n in foreign if (x := record.settings[n]) and _uses(record, n)]
+
+
+def _as_typed(name: str, value: Any) -> str:
+    shown = " ".join(map(str, value)) or "(none)" if isinstance(value, list) else value
+    return f"{flag(name)} {f'{shown:g}' if isinstance(shown, float) else shown}"
 
 
 def _unasked_teacher(record: Record) -> str:

@@ -115,6 +115,23 @@ def test_a_row_counts_the_runs_in_which_joint_training_lost():
     assert [row["kept the supervised weights"] for row in found] == ["", "2"]
 
 
+def test_a_setting_that_this_version_lacks_sets_a_row_apart_where_it_was_on():
+    def stored(records, swaps):
+        return [
+            dataclasses.replace(r, settings=r.settings | {"plus.swaps": swaps}) for r in records
+        ]
+
+    plus = {"method": "mixcct-plus"}
+    idle = stored(seeds(4), 0.3)[:1] + seeds(4)[1:]
+    off = stored(seeds(5, plus), 0.0)[:1] + seeds(5, plus)[1:]
+    found = rows(idle + off + stored(seeds(7, plus), 0.3))
+    assert [(row["method"], row["seeds"], row["test F1"][:2]) for row in found] == [
+        ("`mixcct`", "3", "50"),
+        ("`mixcct-plus`", "3", "60"),
+        ("`mixcct-plus --plus.swaps 0.3`", "3", "80"),
+    ]
+
+
 def test_an_ablation_of_the_recipe_is_compared_with_the_arm_that_has_one_flag_fewer():
     whole = {"method": "mixcct-plus", "model.encoder": "auto-small"}
     alone = whole | {"plus.teacher": "none"}
@@ -229,7 +246,7 @@ def test_the_results_page_is_the_report_of_the_records(tmp_path, monkeypatch):
 def test_each_record_is_of_a_run_in_a_shipped_sweep():
     sweeps = ("cpu_sweep", "encoder_sweep", "plus_sweep", "adapted_sweep")
     planned = {run.name for sweep in sweeps for run in plan(load_sweep(sweep).runs)}
-    assert {path.stem for path in (ROOT / "results").glob("*.json")} <= planned
+    assert {path.stem for path in (ROOT / "results").rglob("*.json")} <= planned
 
 
 def test_a_refit_is_compared_only_with_its_like():
