@@ -117,7 +117,8 @@ class PlusConfig:
     temperature: float = 0.5
     """Below 1, it sharpens the pseudo-labels."""
     teacher: str = "auto"
-    """A second encoder that votes on the pseudo-labels, or none. Auto gives MiniLM-L12 RoBERTa."""
+    """A second encoder that votes on the pseudo-labels, or none. With auto, the small English
+    encoder gets RoBERTa, unless --train.minutes is set."""
     teacher_steps: int = 300
     """The supervised steps that it is trained for first."""
     teacher_weight: float = 0.75
@@ -275,6 +276,15 @@ def flatten(config: Config) -> dict[str, Any]:
 def unstored_settings(method: str | None) -> dict[str, Any]:
     """What a stored run had for a setting that it does not name, being older than the setting."""
     return flatten(Config()) | ({"plus.masking": 0.0} if method == PLUS else {})
+
+
+def foreign_settings(stored: dict[str, Any]) -> dict[str, Any]:
+    """Those that were on in a run of another version or a fork, and that this one lacks."""
+    return {
+        name: stored[name]
+        for name in sorted(stored.keys() - flatten(Config()).keys())
+        if stored[name] and (stored.get("method") == PLUS or not name.startswith("plus."))
+    }
 
 
 def flag(name: str) -> str:

@@ -53,6 +53,13 @@ def test_the_recipes_flags_are_called_idle_only_where_they_are(capsys, command, 
     assert ("have no effect" in capsys.readouterr().err) == warns
 
 
+@pytest.mark.parametrize("flags", [["--plus.teacher", "none"], ["--plus.teacher-weight", "0"]])
+def test_a_flag_that_changes_the_default_method_says_so(capsys, flags):
+    read_settings("train", ["--config", "cpu", "--data.unlabeled", "raw", *flags], "", "")
+    said = capsys.readouterr().err
+    assert "the method is mixcct." in said and "no effect" not in said
+
+
 def test_the_labelling_loop_trains_no_teacher_unasked():
     looped = validate(WITH_TEXT, has_pool=True)
     assert (looped.method, looped.data.unlabeled) == ("mixcct", ("raw",))

@@ -44,7 +44,13 @@ def read_settings(
         default.seqmix, variant="none"
     ):
         log.warning("The --seqmix.* flags have no effect without a --seqmix.variant.")
-    if config.plus != default.plus and chosen_method(config, command == "active") != PLUS:
+    method, without_flags = (
+        chosen_method(dataclasses.replace(config, plus=plus), command == "active")
+        for plus in (config.plus, default.plus)
+    )
+    if method != PLUS and without_flags == PLUS:
+        log.warning(f"With no teacher the method is {method}. --method {PLUS} keeps the recipe.")
+    elif method != PLUS and config.plus != default.plus:
         log.warning(f"The --plus.* flags have no effect without --method {PLUS}.")
     return config, files.workdir
 

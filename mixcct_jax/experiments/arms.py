@@ -17,6 +17,7 @@ from mixcct_jax.config import (
     Policy,
     flag,
     flatten,
+    foreign_settings,
     teacher_name,
 )
 from mixcct_jax.corpora import published
@@ -177,12 +178,12 @@ def _changes(record: Record, all_arms: list[Record]) -> tuple[str, ...]:
 
 
 def _foreign_flags(record: Record) -> list[str]:
-    """The settings that were on in a run of another version or a fork, and that this one lacks."""
-    foreign = sorted(record.settings.keys() - flatten(Config()).keys())
-    return [_as_typed(n, x) for n in foreign if (x := record.settings[n]) and _uses(record, n)]
+    return [_as_typed(name, value) for name, value in foreign_settings(record.settings).items()]
 
 
 def _as_typed(name: str, value: Any) -> str:
+    if isinstance(flatten(Config()).get(name), bool):  # A switch, which takes no value.
+        return flag(name if value else name.replace(".", ".no_"))
     shown = " ".join(map(str, value)) or "(none)" if isinstance(value, list) else value
     return f"{flag(name)} {f'{shown:g}' if isinstance(shown, float) else shown}"
 

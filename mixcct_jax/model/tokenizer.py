@@ -137,7 +137,10 @@ def _word_pieces(
         lowercase, decider = _lowercases(full), path.name
     if lowercase is None:
         lowercase = not any(piece != piece.lower() and piece.isalpha() for piece in pieces)
-        decider = f"a guess from vocab.txt, which do_lower_case in {_SETTINGS} overrides"
+        decider = (
+            f"a guess from vocab.txt, which do_lower_case in {_SETTINGS} overrides, "
+            "as does --model.lowercase for a tagger's own encoder"
+        )
     log.info(f"Casing: text is {'lowercased' if lowercase else 'kept as it is'}, by {decider}.")
     if full and _lowercases(full) == lowercase:
         return full  # It saves seconds not to import transformers.

@@ -7,7 +7,15 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from mixcct_jax.config import DATA_FILES, MAY_CHANGE, Config, flag, flatten, unstored_settings
+from mixcct_jax.config import (
+    DATA_FILES,
+    MAY_CHANGE,
+    Config,
+    flag,
+    flatten,
+    foreign_settings,
+    unstored_settings,
+)
 from mixcct_jax.errors import InputError
 from mixcct_jax.provenance import commit
 from mixcct_jax.storage import atomically, check_version, flush, read_json, stamp, write_json
@@ -90,6 +98,10 @@ class Workdir:
         # A file may move, so it is compared by its content.
         settings = {n: v for n, v in flatten(config).items() if n not in (*MAY_CHANGE, *DATA_FILES)}
         changes = self.changes(settings, {name: digests.get(name) for name in DATA_FILES})
+        changes += [
+            f"{flag(name)} was {json.dumps(value)}, and this version has no such setting"
+            for name, value in foreign_settings(self.settings()).items()
+        ]
         if (command := self.description()["command"]) != self._command:
             changes = [f"it was made by `mixcct {command}`"]
         if changes:

@@ -86,6 +86,7 @@ def test_weights_that_overflow_in_the_last_step_are_not_saved(command, tmp_path,
     assert main(["adapt", str(raw), *flags, "--output", str(tmp_path / "new")]) == 2
     assert re.search("overflowed at step 1,.* lower --learning-rate", capsys.readouterr().err)
     assert not (tmp_path / "new" / "model.safetensors").exists()
+    assert not list((tmp_path / "new").rglob("checkpoints/*"))
 
 
 def test_a_finished_folder_is_never_trained_again(toy, command, adapted, tmp_path, capsys):

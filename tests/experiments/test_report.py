@@ -1,4 +1,5 @@
 import dataclasses
+import json
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,8 @@ import pytest
 import scipy.stats
 
 from mixcct_jax import load_config
-from mixcct_jax.config import flatten
+from mixcct_jax.cli.settings import read_settings
+from mixcct_jax.config import flatten, foreign_settings
 from mixcct_jax.config_files import load_sweep
 from mixcct_jax.experiments.arms import experiments
 from mixcct_jax.experiments.plan import plan
@@ -247,6 +249,19 @@ def test_each_record_is_of_a_run_in_a_shipped_sweep():
     sweeps = ("cpu_sweep", "encoder_sweep", "plus_sweep", "adapted_sweep")
     planned = {run.name for sweep in sweeps for run in plan(load_sweep(sweep).runs)}
     assert {path.stem for path in (ROOT / "results").rglob("*.json")} <= planned
+
+
+def test_no_record_that_a_sweep_counts_as_done_has_a_setting_that_the_code_lacks():
+    stored = [json.loads(path.read_bytes()) for path in (ROOT / "results").glob("*.json")]
+    assert stored and not any(foreign_settings(record["settings"]) for record in stored)
+
+
+@pytest.mark.parametrize("setting", [{"train.refit": True}, {"plus.correct_dictionary": False}])
+def test_a_rows_switches_can_be_typed(setting):
+    plus = {"method": "mixcct-plus"}
+    names = [row["method"] for row in rows(seeds(4, plus) + seeds(5, plus | setting))]
+    config, _ = read_settings("train", ["--method", *names[1].strip("`").split()], "", "")
+    assert setting.items() <= flatten(config).items()
 
 
 def test_a_refit_is_compared_only_with_its_like():
