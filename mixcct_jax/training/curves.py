@@ -25,7 +25,7 @@ def plot_curves(metrics: Sequence[dict[str, Any]], path: Path) -> None:
 
     if points := [(line["step"], 100 * line["dev"]["f1"]) for line in metrics if "dev" in line]:
         scores.plot(*zip(*points, strict=True), ".-")
-        best = max(points, key=lambda point: point[1])
+        best = max(reversed(points), key=lambda point: point[1])
         scores.plot(*best, "*", markersize=12, label=f"kept: {best[1]:.1f}")
         scores.legend(loc="lower right")
     scores.set(title="Dev F1" if points else "No dev set was scored")

@@ -118,7 +118,8 @@ class Trainer:
         best = read_origin(self.workdir.model) if self.workdir.model.exists() else None
         predicted = list(tagger.tag(self.dev))
         dev = score(self.dev, predicted) if self.dev else None
-        is_best = dev is None or best is None or dev["f1"] > best["dev"]["f1"]
+        # A small dev set ties often, and the earlier weights may have learned far less.
+        is_best = dev is None or best is None or dev["f1"] >= best["dev"]["f1"]
         if is_best:
             origin = {"stage": round_.stage, "round": round_.number, "step": done, "dev": dev}
             if dev:

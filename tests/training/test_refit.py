@@ -62,7 +62,14 @@ def test_a_refit_learns_at_the_rates_that_its_search_had(toy, trained, monkeypat
     assert rates(start) == rates(whole_start)[:16] and rates(joint) == rates(whole_joint)[:10]
 
 
-def test_an_early_best_step_does_not_leave_the_refit_untrained(toy, tmp_path):
+def test_an_early_best_step_does_not_leave_the_refit_untrained(toy, tmp_path, monkeypatch):
+    score, calls = rounds.score, itertools.count()
+
+    def early_of_equals(*sentences):
+        scores = score(*sentences)
+        return scores | {"f1": scores["f1"] - next(calls) * 1e-6}
+
+    monkeypatch.setattr(rounds, "score", early_of_equals)
     long = {"train.pretrain_steps": 100, "train.eval_steps": 2, "data.dev": None}
     rate = {"train.learning_rate": 0.01, "train.warmup": 0.02}
     settings = {"method": "supervised", "train.refit": True} | long | rate

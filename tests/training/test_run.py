@@ -14,6 +14,7 @@ from mixcct_jax.text.scores import score
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.tags import with_tags
 from mixcct_jax.text.words import sentence_from_text
+from mixcct_jax.training import rounds
 from mixcct_jax.training.checkpoints import Checkpoints
 from mixcct_jax.training.examples import tagged_windows
 from mixcct_jax.training.stage import Stage
@@ -43,9 +44,10 @@ def test_the_toy_task_is_learned_and_the_result_describes_the_saved_models(toy, 
     assert score(read_labelled(toy.data.test), predicted) == result["test"]
 
 
-def test_the_first_best_dev_score_chooses_the_model(toy, trained):
+def test_the_last_best_dev_score_chooses_the_model(toy, trained):
     result = train(toy, trained)
-    best = max((line for line in metrics(trained) if "dev" in line), key=lambda x: x["dev"]["f1"])
+    scored = [line for line in metrics(trained) if "dev" in line]
+    best = max(scored, key=lambda line: (line["dev"]["f1"], line["step"]))
     assert result["best"] == {name: best[name] for name in ("stage", "round", "step")}
     assert result["dev"]["f1"] == best["dev"]["f1"]
 
@@ -132,6 +134,15 @@ def test_a_changed_run_is_refused_with_what_changed(toy, trained, tmp_path):
         train(toy.override({"data.train": moved, "seed": 1}), trained)
 
 
+def test_a_run_with_a_setting_that_this_version_lacks_is_refused(toy, trained, tmp_path):
+    workdir = Workdir(shutil.copytree(trained, tmp_path / "fork"))
+    run = workdir.description()
+    run["settings"] |= {"loss.novelty": 0.3, "loss.unused": 0, "plus.of_another_method": 1}
+    (workdir.path / "run.json").write_text(json.dumps(run))
+    with pytest.raises(InputError, match=r"run: --loss\.novelty was 0\.3, and .* setting\. Name"):
+        train(toy, workdir.path)
+
+
 @pytest.mark.parametrize("name", ["model", "train.jsonl", "dev.jsonl"])
 def test_a_users_own_files_are_not_overwritten(toy, tmp_path, name):
     (tmp_path / name).write_text("mine")
@@ -189,6 +200,13 @@ def test_an_earlier_model_is_continued_with_its_head(toy, trained, tmp_path):
     np.testing.assert_allclose(
         after["head"]["out"]["kernel"], before["head"]["out"]["kernel"], atol=1e-6
     )
+
+
+def test_of_weights_that_tie_on_dev_the_latest_are_kept(toy, tmp_path, monkeypatch):
+    f1s, names = iter([0.2, 0.5, 0.4, 0.5, 0.3]), ("precision", "recall", "f1")
+    monkeypatch.setattr(rounds, "score", lambda *_: dict.fromkeys(names, next(f1s)))
+    result = train(toy.override(SUPERVISED | {"train.eval_steps": 5}), tmp_path)
+    assert result["best"]["step"] == 20
 
 
 def test_three_sentences_train_and_nothing_is_scored(toy, tmp_path, capsys):
