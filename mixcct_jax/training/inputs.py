@@ -87,8 +87,9 @@ def read_gold(
         if dev:
             log.info(f"No dev file: {len(dev):,} training sentences are held out instead.")
         else:
+            reason = "too little to hold one out" if data.dev_share else "--data.dev-share is 0"
             log.warning(
-                "There is no dev file, and too little to hold one out, so nothing is scored "
+                f"There is no dev file, and {reason}, so nothing is scored "
                 "during training, and the last weights are kept."
             )
     train = take_fraction(train, data.fraction, seed)

@@ -17,6 +17,7 @@ from mixcct_jax.text.words import sentence_from_text
 from mixcct_jax.training import rounds
 from mixcct_jax.training.checkpoints import Checkpoints
 from mixcct_jax.training.examples import tagged_windows
+from mixcct_jax.training.inputs import read_gold
 from mixcct_jax.training.stage import Stage
 from mixcct_jax.training.workdir import Workdir
 from tests import reference, tiny
@@ -207,6 +208,12 @@ def test_of_weights_that_tie_on_dev_the_latest_are_kept(toy, tmp_path, monkeypat
     monkeypatch.setattr(rounds, "score", lambda *_: dict.fromkeys(names, next(f1s)))
     result = train(toy.override(SUPERVISED | {"train.eval_steps": 5}), tmp_path)
     assert result["best"]["step"] == 20
+
+
+def test_with_no_share_for_dev_every_sentence_trains(toy, capsys):
+    gold = read_gold(toy.override({"data.dev": None, "data.dev_share": 0.0}).data, 0)
+    assert (len(gold.train), gold.dev) == (40, [])
+    assert "--data.dev-share is 0, so nothing is scored" in capsys.readouterr().err
 
 
 def test_three_sentences_train_and_nothing_is_scored(toy, tmp_path, capsys):
