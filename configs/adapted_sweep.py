@@ -14,7 +14,7 @@ def get_config() -> Sweep:
     data = {f"data.{part}": f"laptop:{part}" for part in PARTS}
     model = {"model.encoder": "runs/adapted-bert", "train.learning_rate": 5e-5}
     laptop = load_config("cpu").override(data | model | {"name": "laptop"})
-    fifth = laptop.override({"data.fraction": 0.2})
+    fifth = laptop.override({"data.fraction": 0.2, "train.pretrain_steps": 400})
     ten_epochs = laptop.override({"train.pretrain_steps": 1500})
     return Sweep.grid(
         [fifth, ten_epochs],

@@ -10,7 +10,5 @@ def get_config() -> Config:
     return Config(
         name="cpu",
         model=ModelConfig(encoder="auto-small"),
-        train=TrainConfig(
-            pretrain_steps=400, rounds=3, round_steps=100, learning_rate=1e-4, shapes=3
-        ),
+        train=TrainConfig(min_steps=400, rounds=3, round_steps=100, learning_rate=1e-4, shapes=3),
     )

@@ -18,7 +18,7 @@ def small(name: str) -> Config:
     """A fifth of a paper's set on the `cpu` config, so that `plus_sweep`'s runs count here too."""
     paper = load_config(name)
     config = replace(load_config("cpu"), name=paper.name, method=paper.method, data=paper.data)
-    return config.override({"data.fraction": 0.2})
+    return config.override({"data.fraction": 0.2, "train.pretrain_steps": 400})
 
 
 def get_config() -> Sweep:

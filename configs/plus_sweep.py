@@ -32,7 +32,8 @@ def on(corpus: str, fraction: float = 0.2) -> Config:
     data: dict[str, str | None] = {f"data.{part}": f"{corpus}:{part}" for part in parts}
     if corpus == "conll2003":  # It has no pool, so the training text serves, without its labels.
         data |= {"data.unlabeled": "conll2003:train", "data.dictionary": None}
-    return load_config("cpu").override(data | {"name": corpus, "data.fraction": fraction})
+    own = {"name": corpus, "data.fraction": fraction, "train.pretrain_steps": 400}
+    return load_config("cpu").override(data | own)
 
 
 def in_all(sentences: int) -> Config:

@@ -16,7 +16,7 @@ MethodName = Literal[
 Align = Literal["position", "word"]
 Precision = Literal["auto", "float32", "bfloat16"]
 Variant = Literal["none", "sub-sequence", "whole-sequence", "label-constrained"]
-Policy = Literal["random", "lc", "nte", "qbc"]
+Policy = Literal["random", "lc", "nte", "qbc", "entropy"]
 
 
 # For English, and for any other language.
@@ -120,7 +120,8 @@ class PlusConfig:
     """A second encoder that votes on the pseudo-labels, or none. With auto, the small English
     encoder gets RoBERTa, unless --train.minutes is set."""
     teacher_steps: int = 300
-    """The supervised steps that it is trained for first."""
+    """The supervised steps that it is trained for first. With --train.min-steps, three epochs
+    if that is more."""
     teacher_weight: float = 0.75
     """Its share of the vote, or the supervised model's if there is none. The model has the rest."""
     masking: float = 0.15
@@ -132,7 +133,9 @@ class TrainConfig:
     """The schedule and the optimiser."""
 
     pretrain_steps: int | None = None
-    """Supervised steps. By default ten epochs, and at least 500."""
+    """Supervised steps. By default ten epochs, and at least --train.min-steps."""
+    min_steps: int | None = None
+    """The fewest supervised steps where epochs decide. By default 500, and none in `active`."""
     supervised_from: str | None = None
     """The work folder of an earlier run on the same sentences, whose supervised stage is reused."""
     rounds: int = 4
@@ -210,7 +213,7 @@ class ActiveConfig:
     queries: tuple[int, ...] = (100,)
     """Sentences to label in a round: one number, or one for each round."""
     policy: Policy = "nte"
-    """Random, least confidence, normalised token entropy, or query by committee."""
+    """Random, least confidence, mean token entropy, query by committee, or entropy for effort."""
     committee: int = 3
     """The models that vote in query by committee."""
     epochs: int = 10
@@ -308,6 +311,8 @@ def teacher_name(config: Config) -> str:
 
 PLUS = "mixcct-plus"
 DATA_FILES = tuple(f"data.{n}" for n in ("train", "dev", "test", "unlabeled", "dictionary", "weak"))
+# These may name a folder, whose content a run then depends on.
+MODEL_FOLDERS = ("model.encoder", "plus.teacher", "seqmix.language_model")
 # These may differ when a run resumes, perhaps on another machine.
 MAY_CHANGE = (
     *("name", "model.precision", "train.checkpoint_seconds", "train.accumulate", "train.remat"),

@@ -9,6 +9,7 @@ from mixcct_jax.errors import InputError
 Format = Literal[
     "text",
     "sentences",
+    "paragraphs",
     "conll",
     "records",
     "doccano",
@@ -18,6 +19,7 @@ Format = Literal[
     "pubtator",
     "semeval",
     "pubmed",
+    "bioc",
     "csv",
     "word-csv",
     "xlsx",
@@ -70,7 +72,11 @@ class Reading(AnyReading):
     format: Format | None = None
     """By default the extension decides, and then the first record."""
     text_column: str | None = None
-    """The column or key of the text. By default `text`, or else the one with the most text."""
+    """The column or key of the text. By default `text` or the like, or else the only prose."""
+    tag_column: str | None = None
+    """The column or key of the labels, where several could hold them. Columns count from 1."""
+    empty_tail: Literal["keep", "drop"] | None = None
+    """Whether the texts after a doccano file's last label have no entity, or were never opened."""
     bare_tags: bool = False
     """Read tags without a prefix, such as NOUN, as one-word spans."""
 
@@ -90,7 +96,7 @@ class TermReading(AnyReading):
     synonym_column: str | None = None
     """Its column of further terms, separated by | or semicolons."""
     id_column: str | None = None
-    """Its column of ids."""
+    """The column of ids, in the dictionary or in a table of texts."""
 
 
 @dataclass(frozen=True, kw_only=True)

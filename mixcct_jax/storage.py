@@ -3,9 +3,10 @@
 import errno
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,13 @@ FORMAT_VERSIONS = {
     "adaptation": 1,
 }
 
+# What a run writes into its work folder.
+RUN_FILES = (
+    *("model", "supervised", "checkpoints", "rounds", "search", "teacher", "tensorboard", "pool"),
+    *("run.json", "result.json", "metrics.jsonl", "curves.png"),
+    *("train.jsonl", "dev.jsonl", "test.jsonl", "synthetic.jsonl", "test_predictions.jsonl"),
+)
+_POOL_FILE = re.compile(r"sentences\.arrow|pieces-\w+\.arrow|pool\.json|\..*")
 _MAX_TEXT_BYTES = 100_000_000  # XLM-R's tokenizer.json has 17 MB at most.
 _WRITE_FAULTS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS, errno.EACCES, errno.EIO)
 
@@ -140,3 +148,17 @@ def read_json(path: Path) -> dict[str, Any]:
         if not isinstance(content, dict):
             raise ValueError("it holds no JSON object")
         return content
+
+
+def written_by_run(folder: Path) -> set[str]:
+    """The names in `folder` that are a run's own. The user may have files of the same names."""
+    run, pool = folder / "run.json", folder / "pool"
+    with suppress(InputError):
+        if run.is_file() and {"format_version", "digests"} <= read_json(run).keys():
+            return set(RUN_FILES)
+    # The pool is made before run.json, and its table before its receipt.
+    names = {path.name for path in pool.iterdir()} if pool.is_dir() else {"a file"}
+    is_pool = all(map(_POOL_FILE.fullmatch, names))
+    return (
+        {"pool"} if is_pool and ("sentences.arrow" in names or "pool.json" not in names) else set()
+    )

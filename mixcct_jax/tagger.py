@@ -3,6 +3,8 @@
 import dataclasses
 import functools
 import json
+import os
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,6 +17,7 @@ from flax.traverse_util import flatten_dict, unflatten_dict
 
 from mixcct_jax.batches.pieces import Example, Splitter
 from mixcct_jax.config import Precision
+from mixcct_jax.errors import InputError
 from mixcct_jax.model import devices
 from mixcct_jax.model.folder import (
     DESCRIPTION,
@@ -23,6 +26,7 @@ from mixcct_jax.model.folder import (
     model_folder,
     read_calibration,
     read_description,
+    read_origin,
     read_saved_splitter,
 )
 from mixcct_jax.model.inference import tagging_params, word_probabilities
@@ -44,11 +48,15 @@ class Tagger(Tagging):
     language: str | None = None
     calibration: Calibration = UNCALIBRATED
 
+    def __post_init__(self) -> None:
+        _process_of_jax()
+
     @classmethod
     def load(
         cls, model: str | Path, precision: Precision = "auto", language: str | None = None
     ) -> "Tagger":
         """Opens a work folder or a model folder, with no network access."""
+        _refuse_fork()
         folder = model_folder(model)
         described = read_description(folder)
         devices.cache_compilations()
@@ -67,6 +75,7 @@ class Tagger(Tagging):
         return cls(network, params, splitter, labels, language, read_calibration(folder))
 
     def _window_probabilities(self, windows: list[Example]) -> Iterator[np.ndarray]:
+        _refuse_fork()
         padding = self.splitter.special.padding
         return word_probabilities(self.network, self._tagging_params, windows, padding)
 
@@ -80,6 +89,21 @@ class Tagger(Tagging):
             write_model(self, partial, {})
 
 
+@functools.cache
+def _process_of_jax() -> int:
+    return os.getpid()
+
+
+def _refuse_fork() -> None:
+    """A forked process has none of JAX's threads, and would wait for them for ever."""
+    if _process_of_jax() != os.getpid():
+        raise InputError(
+            "This process was forked after a Tagger was loaded, and JAX cannot run in it. Call "
+            'Tagger.load in each worker and not before, start the workers with "spawn", or share '
+            "one Tagger among threads."
+        )
+
+
 def read_weights(folder: Path) -> Params:
     described = read_description(folder)
     hidden, classes = described["size"].hidden_size, len(described["labels"])
@@ -89,7 +113,17 @@ def read_weights(folder: Path) -> Params:
     with parsing(folder / WEIGHTS):
         weights = safetensors.numpy.load_file(folder / WEIGHTS)
     check_tensors(Pretrained(str(folder), "model", "the same command"), weights, shapes, "$")
+    with parsing(folder / WEIGHTS):
+        if (stored := read_origin(folder).get("crc32")) and stored != _checksum(weights):
+            raise ValueError("its weights do not have their checksum")
     return unflatten_dict({name: np.asarray(x, np.float32) for name, x in weights.items()}, sep="/")
+
+
+def _checksum(weights: dict[str, np.ndarray]) -> str:
+    checksum = 0
+    for name in sorted(weights):
+        checksum = zlib.crc32(weights[name].data, checksum)
+    return f"{checksum:08x}"
 
 
 def write_model(tagger: Tagger, folder: Path, origin: dict[str, Any]) -> None:
@@ -99,7 +133,8 @@ def write_model(tagger: Tagger, folder: Path, origin: dict[str, Any]) -> None:
     """
     params = jax.device_get({name: tagger.params[name] for name in ("encoder", "head")})
     weights = {name: np.ascontiguousarray(w) for name, w in flatten_dict(params, sep="/").items()}
-    header = {"origin": json.dumps(origin | {"calibration": tagger.calibration})}
+    about = origin | {"calibration": tagger.calibration, "crc32": _checksum(weights)}
+    header = {"origin": json.dumps(about)}
     # `save_file` makes a file that only its owner can read, by way of a draft that a kill leaves.
     content = safetensors.numpy.save(weights, header)
     if (folder / DESCRIPTION).exists():

@@ -11,14 +11,16 @@ import numpy as np
 
 from mixcct_jax.batches.decode import decode, join_windows
 from mixcct_jax.batches.pieces import Example, Splitter
-from mixcct_jax.errors import InputError
+from mixcct_jax.errors import InputError, at
+from mixcct_jax.messages import log
 from mixcct_jax.reading import Reading, TermReading
 from mixcct_jax.text.calibration import Calibration
 from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.language import split_sentences
 from mixcct_jax.text.read import read_text
-from mixcct_jax.text.readers.records import unlabeled
+from mixcct_jax.text.readers.records import raw
 from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.tally import Tally
 from mixcct_jax.text.terms.read import TermFiles, read_dictionary, read_ids
 from mixcct_jax.text.words import without_labels
 from mixcct_jax.text.write import to_record
@@ -81,9 +83,7 @@ class Tagging(abc.ABC):
         if isinstance(dictionary, str | Path):
             files = [(dictionary, TermReading(language=self.language))]
             dictionary = self.read_dictionary(files, add_missed)
-        sentences = (
-            read_text(texts, Reading()) if isinstance(texts, Path) else map(_sentence, texts)
-        )
+        sentences = read_text(texts, Reading()) if isinstance(texts, Path) else _sentences(texts)
         return map(to_record, self.refine(self.tag(sentences), min_score, dictionary, add_missed))
 
     def read_dictionary(self, files: TermFiles, add_missed: bool = False) -> Dictionary:
@@ -107,13 +107,21 @@ class Tagging(abc.ABC):
         if add_missed and terms is None:
             raise InputError("--add-missed adds a term list's matches. Name one with --dictionary.")
 
-        def refined(sentence: Sentence) -> Sentence:
-            sentence = sentence.above(min_score)
-            if terms is None:
-                return sentence
-            return terms.with_ids(terms.with_missed(sentence) if add_missed else sentence)
+        def refined() -> Iterator[Sentence]:
+            highest = None
+            for sentence in tagged:
+                if sentence.entities:
+                    highest = max(highest or 0, *(e.score or 0 for e in sentence.entities))
+                sentence = sentence.above(min_score)
+                if terms is not None:
+                    sentence = terms.with_ids(
+                        terms.with_missed(sentence) if add_missed else sentence
+                    )
+                yield sentence
+            if highest is not None and highest < min_score:
+                log.warning(all_removed(min_score, highest))
 
-        return map(refined, tagged)
+        return refined()
 
     def tag(self, sentences: Iterable[Sentence]) -> Iterator[Sentence]:
         """Each text with predicted entities in place of its own, as a stream."""
@@ -146,13 +154,22 @@ def check_min_score(min_score: float) -> None:
         raise InputError(f"--min-score must be from 0 to 1, but is {min_score}.")
 
 
-def _sentence(text: Any) -> Sentence:
-    if isinstance(text, str):
-        return unlabeled({"text": text})
-    words = list(text) if isinstance(text, Iterable) and not isinstance(text, dict) else [text]
-    if not all(isinstance(word, str) for word in words):
-        raise InputError(f"Each text must be a string or a list of words, not {text!r:.80}.")
-    return unlabeled({"words": words})
+def all_removed(min_score: float, highest: float) -> str:
+    return f"--min-score {min_score:g} removes every entity, as the highest score is {highest:g}."
+
+
+def _sentences(texts: Iterable[Any]) -> Iterator[Sentence]:
+    notes = Tally()
+    for index, text in enumerate(texts):
+        where, record = f"the text at index {index}", {"text": text}
+        if isinstance(text, Iterable) and not isinstance(text, str):
+            record = {"words": [text] if isinstance(text, Mapping | bytes) else list(text)}
+        with at(where.capitalize()):
+            if not all(isinstance(word, str) for word in record.get("words", ())):
+                raise InputError(f"It must be a string or a list of words, not {text!r:.80}.")
+            sentence = raw(record, where, notes)
+        yield sentence
+    notes.warn()
 
 
 def _chunks(sentences: Iterable[Sentence]) -> Iterator[list[Sentence]]:

@@ -31,7 +31,7 @@ _RANGES: list[tuple[str, Callable[[Any], bool], str]] = [
         "train.pretrain_steps train.rounds train.round_steps train.batch_size "
         "train.pretrain_batch_size train.eval_steps train.shapes seqmix.window "
         "train.accumulate active.seed_size active.epochs hosts.count plus.nearest "
-        "plus.teacher_steps",
+        "plus.teacher_steps train.min_steps",
     ),
     ("at least 0", lambda value: value >= 0, "active.rounds seqmix.min_perplexity hosts.index"),
     (
@@ -115,6 +115,8 @@ def validate(config: Config, own_method: str | None = None, has_pool: bool = Fal
             f"The method {method} mixes gold sentences with dictionary-labelled ones. Name a term "
             "list with --data.dictionary, or use --method mixcct, which does without."
         )
+    if config.train.pretrain_steps:  # The floor then has no effect, and must not rename the run.
+        config = config.override({"train.min_steps": None})
     encoder = encoder_name(config.model.encoder, data.language)
     config = config.override({"method": method, "model.encoder": encoder})
     return config.override({"plus.teacher": teacher_name(config)}) if method == PLUS else config

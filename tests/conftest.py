@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import jax
 import pytest
 
 import mixcct_jax
+from mixcct_jax.cli.main import main
 from tests import tiny
 
 ROOT = Path(__file__).parent.parent
@@ -61,3 +63,29 @@ def python():
         return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True, **options)
 
     return run
+
+
+@pytest.fixture
+def mixcct(capsys):
+    """Runs a command, and returns its records. `out` and `err` keep what it printed."""
+
+    def run(*arguments, status=0):
+        capsys.readouterr()
+        assert main(list(map(str, arguments))) == status
+        run.out, run.err = capsys.readouterr()
+        return [json.loads(line) for line in run.out.splitlines() if line.startswith("{")]
+
+    return run
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes a file byte for byte, and returns its path."""
+
+    def save(name, content):
+        file = tmp_path / name
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_bytes(content.encode() if isinstance(content, str) else content)
+        return file
+
+    return save

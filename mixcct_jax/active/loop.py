@@ -27,7 +27,7 @@ from mixcct_jax.training import overview
 from mixcct_jax.training.inputs import Gold, read_pool
 from mixcct_jax.training.job import Job
 from mixcct_jax.training.methods import Method
-from mixcct_jax.training.result import describe_run
+from mixcct_jax.training.result import describe_run, score_caveats
 from mixcct_jax.training.workdir import Workdir
 
 _QUERY, _MIX = range(2)
@@ -79,6 +79,7 @@ class Loop:
         rounds = self._rounds()
         plot_rounds(rounds, title, workdir.curves)
         final = {part: rounds[-1][part] for part in ("dev", "test")}
+        final["caveats"] = score_caveats(config, self.gold)
         about = {"policy": config.active.policy, **describe_run(config, workdir)}
         workdir.finish(final | {"supervised": None, "rounds": rounds} | about)
         self._folders[len(rounds) - 1].remove_weights()
@@ -147,7 +148,7 @@ class Loop:
         pool = None
         if self.config.method != "supervised" or number == member == 0:  # Which warns once.
             rest = list(self._unlabelled(labelled).values())
-            pool = read_pool(config, revealed, workdir.pool, rest)
+            pool = read_pool(config, revealed, workdir.pool, rest, resumes=workdir.has_progress())
         overview.describe_pool(config, pool, self.method, encoder.mix_layers)
         workdir.create()
         # Without dev, a job keeps its last weights, and so spends no labels outside the budget.

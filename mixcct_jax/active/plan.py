@@ -59,7 +59,7 @@ def round_config(
     """The settings of one model in one round. `start` is its model of the round before."""
     train = config.train
     epoch = math.ceil(ROOM_FOR_SYNTHETIC * labelled / pretrain_batch(train) - 1e-9)
-    steps = train.pretrain_steps or config.active.epochs * epoch
+    steps = train.pretrain_steps or max(config.active.epochs * epoch, train.min_steps or 0)
     trainings = sum(members(config, each, rounds) for each in range(rounds))
     settings = {
         "seed": int(np.random.SeedSequence([config.seed, number, member]).generate_state(1)[0]),

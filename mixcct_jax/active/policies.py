@@ -20,10 +20,23 @@ def token_entropy(p: np.ndarray) -> float:
     return float(-np.sum(p * np.log(np.where(p > 0, p, 1))) / len(p))
 
 
+def entropy_for_effort(p: np.ndarray) -> float:
+    """The words' total entropy, over what the sentence costs to label."""
+    return token_entropy(p) * len(p) / effort(len(p))
+
+
+def effort(words: int) -> int:
+    """In words. Opening and confirming a sentence takes about as long as reading ten."""
+    return words + 10
+
+
 def vote_entropy(members: Sequence[np.ndarray]) -> float:
     """The mean entropy of the members' votes for each word."""
     votes = [p.argmax(1)[:, None] == np.arange(p.shape[1]) for p in members]
     return token_entropy(np.mean(votes, 0))
+
+
+_OF_ONE_MODEL = {"lc": least_confidence, "nte": token_entropy, "entropy": entropy_for_effort}
 
 
 def scored(
@@ -42,7 +55,7 @@ def scored(
         elif policy == "random":
             score = rng.random()
         else:
-            score = least_confidence(p) if policy == "lc" else token_entropy(p)
+            score = _OF_ONE_MODEL[policy](p)
         yield score + 0.0, committee[0].decode(sentence, p)  # Adding 0 clears a -0.
 
 

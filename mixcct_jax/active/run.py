@@ -39,7 +39,8 @@ def active_learning(
     folder.check_same_run(config, digests)
     if folder.result() is None:
         # Dev chooses nothing here, so one is held out only if there would be no score otherwise.
-        gold = read_gold(config.data, config.seed, needs_dev=config.data.test is None)
+        needs_dev = config.data.test is None
+        gold = read_gold(config.data, config.seed, needs_dev, held_out=folder.held_out())
         if any(sentence.soft_labels for sentence in gold.train):
             raise InputError(
                 f"{config.data.train} holds SeqMix sentences, which would count as labelled ones. "

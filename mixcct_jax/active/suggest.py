@@ -8,15 +8,16 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from mixcct_jax.active.policies import best_first
-from mixcct_jax.active.repeats import Seen, word_set
+from mixcct_jax.active.policies import best_first, effort
 from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.language import stop_words
+from mixcct_jax.text.repeats import Seen, word_set
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.words import content_words
 
 _CHUNK = 10_000  # Scored sentences in memory at once, beside the shortlist.
 _SHORTLIST = 4  # Times the number wanted, as a later sentence can displace several near-repeats.
+_FEWEST_WORDS = 4  # Of letters, in a whole sentence.
 _SAMPLE = 50_000  # Sentences of a larger pool that a first batch is chosen from.
 
 Scored = tuple[float, Sentence]
@@ -42,6 +43,20 @@ def unlabelled(
             texts.add(fingerprint)
             counts["candidates"] += 1
             yield sentence
+
+
+def whole_ones(sentences: Iterable[Sentence], count: int) -> Iterator[Sentence]:
+    """Without datelines, page numbers and other fragments, unless the text has little else."""
+    fragments: list[Sentence] = []
+    whole = 0
+    for sentence in sentences:
+        if sum(word[0].isalpha() for word in content_words(sentence.text)) >= _FEWEST_WORDS:
+            whole += 1
+            yield sentence
+        elif len(fragments) < _SAMPLE:
+            fragments.append(sentence)
+    if whole < max(count, len(fragments) / 2):
+        yield from fragments
 
 
 def _fingerprint(sentence: Sentence) -> int:
@@ -83,7 +98,7 @@ def first_batch(
 
     def entry(index: int) -> tuple[float, int]:
         gain = math.fsum(worth.get(word, 0) for word in words[index])
-        return -gain / (len(sample[index].offsets) + 10), index  # Labelling costs by the word.
+        return -gain / effort(len(sample[index].offsets)), index
 
     queues = defaultdict(list)
     for index, sentence in enumerate(sample):

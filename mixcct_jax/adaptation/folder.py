@@ -14,6 +14,7 @@ from mixcct_jax.model.tensors import Tensors
 from mixcct_jax.storage import atomically, check_version, read_json, stamp, write_json
 from mixcct_jax.training.checkpoints import Checkpoints
 
+ENCODER_FILES = "the encoder's files"
 _CONFIG = "config.json"
 _COPIED = (
     *("tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json"),
@@ -50,6 +51,8 @@ class Folder:
             return
         then = check_version("adaptation", read_json(self.path / ADAPTATION), self.path)
         changed = [name for name in settings if settings[name] != then.get(name)]
+        if ENCODER_FILES in changed and not (settings[ENCODER_FILES] and then.get(ENCODER_FILES)):
+            changed.remove(ENCODER_FILES)  # They may be gone, or have no stored hash.
         if changed and (self.is_finished() or self.checkpoints.latest_step()):
             shown = (f"{name} {then.get(name)}" if name[0] == "-" else name for name in changed)
             raise InputError(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from mixcct_jax.adaptation.folder import Folder
+from mixcct_jax.adaptation.folder import ENCODER_FILES, Folder
 from mixcct_jax.adaptation.loop import Passes
 from mixcct_jax.adaptation.model import MaskedModel, masked_model_tensors, read_masked_model
 from mixcct_jax.batches.pieces import Splitter
@@ -11,13 +11,14 @@ from mixcct_jax.config import Config
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model import devices
+from mixcct_jax.model.folder import model_digest
 from mixcct_jax.model.pretrained import Pretrained
 from mixcct_jax.model.size import read_size
 from mixcct_jax.model.tokenizer import read_splitter
 from mixcct_jax.reading import Reading
 from mixcct_jax.text.files import digest
 from mixcct_jax.text.language import as_sentences
-from mixcct_jax.text.pool import build_pool
+from mixcct_jax.text.pool import build_pool, older_pool
 from mixcct_jax.text.raw import RawText, TextFiles
 from mixcct_jax.text.read import read_labelled
 from mixcct_jax.text.sentence import Sentence
@@ -39,6 +40,7 @@ def adapt(
     encoder, folder = config.model.encoder, Folder(output)
     settings = {
         "--encoder": encoder,
+        ENCODER_FILES: model_digest(encoder),
         "--passes": passes,
         "--learning-rate": config.train.learning_rate,
         "--seed": config.seed,
@@ -60,9 +62,10 @@ def adapt(
 def _train(
     config: Config, text: RawText, held_out: list[Sentence], passes: int, folder: Folder
 ) -> None:
-    pool = build_pool(text, held_out=held_out, dictionary=None, folder=folder.work)
     folder.checkpoints.set_aside_damaged()
     resumes = folder.checkpoints.latest_step() > 0
+    pool = older_pool(folder.work) if resumes else None
+    pool = pool or build_pool(text, held_out=held_out, dictionary=None, folder=folder.work)
     encoder = str(folder.source) if resumes else config.model.encoder
     size = read_size(encoder)
     params = None if resumes else read_masked_model(encoder, size)

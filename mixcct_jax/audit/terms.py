@@ -12,7 +12,7 @@ from mixcct_jax.text.sentence import Sentence
 
 # MeSH and CTD hold 22 to 33% of the mentions that occur only in their benchmarks' test sets.
 # Lists that were made from the labels hold about 90%.
-_LEAKING, _ENOUGH_MENTIONS = 0.6, 8
+_OUTSIDE, _LEAKING, _ENOUGH_MENTIONS = 0.35, 0.6, 8
 _MIN_STEM, _MAX_ENDING = 4, 3
 
 
@@ -100,14 +100,15 @@ class TermAudit:
         held = [mention for mention in only_here if mention in self._dictionary]
         # Most terms of an outside list are in no labelled set at all.
         new_terms = sum(key.casefold() not in elsewhere for key in self._dictionary.type_of_key)
-        if len(held) >= _ENOUGH_MENTIONS and len(held) >= _LEAKING * min(len(only_here), new_terms):
+        is_much = len(held) >= max(_ENOUGH_MENTIONS, _OUTSIDE * len(only_here))
+        if is_much and len(held) >= _LEAKING * min(len(only_here), new_terms):
             yield Finding(
                 "dictionary-leakage",
                 "warning",
                 f"The dictionary holds {len(held):,} of the {len(only_here):,} mentions that occur "
-                f"only in {part} ({len(held) / len(only_here):.0%}). An outside list such as MeSH "
-                "holds about a third, and many terms besides.",
-                f"If it was made with the {part} labels in view, that score will be too high. "
+                f"only in {part} ({len(held) / len(only_here):.0%}), where an outside list such as "
+                f"MeSH holds about a third. If it was made with the {part} labels in view, that "
+                "score is too high.",
                 "Rebuild it without them, or label new text to score on.",
                 held,
             )

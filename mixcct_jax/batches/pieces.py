@@ -8,6 +8,10 @@ from itertools import accumulate, chain
 import numpy as np
 from tokenizers import Tokenizer
 
+from mixcct_jax.text.words import INVISIBLE
+
+_VISIBLE = str.maketrans("", "", INVISIBLE)
+
 
 @dataclass(frozen=True)
 class Example:
@@ -58,9 +62,8 @@ class Splitter:
 
     def _pieces_of(self, words: set[str]) -> dict[str, list[int]]:
         """Words are split on their own, so each different one is split once."""
-        encoding = self.tokenizer.encode(
-            list(words), is_pretokenized=True, add_special_tokens=False
-        )
+        visible = [word if word.isascii() else word.translate(_VISIBLE) for word in words]
+        encoding = self.tokenizer.encode(visible, is_pretokenized=True, add_special_tokens=False)
         found: list[list[int]] = [[] for _ in words]
         for piece, word in zip(encoding.ids, encoding.word_ids, strict=True):
             assert word is not None  # Only special tokens belong to no word.

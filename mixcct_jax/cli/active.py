@@ -38,3 +38,5 @@ def print_rounds(result: dict[str, Any]) -> None:
     print_table([*counts, *(f"{part} F1" for part in parts)], rows)
     print("Each round kept its last weights, so no score chose a model.")
     print(f"Scores: {result['scoring']}." if parts else "Nothing was scored.")
+    for caveat in result.get("caveats", ()):
+        print(caveat)

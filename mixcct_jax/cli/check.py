@@ -8,6 +8,7 @@ import mixcct_jax
 from mixcct_jax.audit.findings import Finding
 from mixcct_jax.cli.settings import read_settings
 from mixcct_jax.cli.tables import print_table
+from mixcct_jax.errors import InputError
 
 _SUMMARY = "Audit the data, with the settings of `mixcct train`. --json prints the report as JSON."
 
@@ -17,7 +18,13 @@ def run(arguments: Sequence[str]) -> None:
     report = mixcct_jax.check(read_settings("check", settings, _SUMMARY, "demo, laptop or cpu")[0])
     if "--json" in arguments:
         print(json.dumps(report, indent=2, ensure_ascii=False))
-        return
+    else:
+        _print_report(report)
+    if errors := [each["kind"] for each in report["findings"] if each["severity"] == "error"]:
+        raise InputError(f"Training would stop. Mend these findings first: {', '.join(errors)}.")
+
+
+def _print_report(report: dict[str, Any]) -> None:
     _print_sizes({part: size for part, size in report["sizes"].items() if size["sentences"]})
     if pool := report["pool"]:
         amount = f"{pool['sentences']:,} sentences"

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from mixcct_jax.cli.options import TEXT_AND_TERMS, TextAndTermFlags, check_inputs
+from mixcct_jax.cli.texts import Texts
 from mixcct_jax.corpora.catalog import locate
 from mixcct_jax.messages import log
 from mixcct_jax.reading import OutputFormat
 from mixcct_jax.text.coverage import Coverage
 from mixcct_jax.text.dictionary import Dictionary
-from mixcct_jax.text.read import read_text
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.terms.read import read_dictionary
 from mixcct_jax.text.writers import WRITERS
@@ -31,18 +31,18 @@ def run(
         to: The format to print.
     """
     check_inputs(reading, dictionary, file)
-    sentences = read_text(*locate(file, reading))
-    terms = read_dictionary([locate(dictionary, reading)], types=None)
+    texts = Texts(file, reading)
+    terms = texts.with_terms(lambda own: read_dictionary([locate(dictionary, own)], types=None))
     if to in ("conll", "csv", "doccano"):
         log.info(
             f"These labels are weak, which {to} cannot mark. Correct them, or use --data.weak."
         )
-    WRITERS[to](_label_and_count(terms, sentences), sys.stdout)
+    WRITERS[to](_label_and_count(terms, texts), sys.stdout)
 
 
-def _label_and_count(terms: Dictionary, sentences: Iterator[Sentence]) -> Iterator[Sentence]:
+def _label_and_count(terms: Dictionary, texts: Texts) -> Iterator[Sentence]:
     coverage = Coverage(terms)
-    for sentence in map(coverage.label, sentences):
+    for sentence in texts.labelled(lambda sentences: map(coverage.label, sentences)):
         yield replace(terms.with_ids(sentence), trust="weak")
     total, matched = coverage.sentences, coverage.matched
     log.info(f"{len(terms):,} dictionary terms match in {matched:,} of {total:,} texts.")

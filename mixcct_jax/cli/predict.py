@@ -4,10 +4,12 @@ import sys
 from dataclasses import replace
 
 from mixcct_jax.cli.options import TEXT_AND_TERMS, TextAndTermFlags, check_inputs
+from mixcct_jax.cli.texts import Texts
 from mixcct_jax.config import Precision
 from mixcct_jax.corpora.catalog import locate
-from mixcct_jax.reading import OutputFormat
-from mixcct_jax.text.read import read_text, rename_types
+from mixcct_jax.reading import OutputFormat, TextAndTermReading
+from mixcct_jax.text.dictionary import Dictionary
+from mixcct_jax.text.read import rename_types
 from mixcct_jax.text.type_map import warn_of_unknown_types
 from mixcct_jax.text.writers import WRITERS
 
@@ -23,7 +25,7 @@ def run(
     precision: Precision = "auto",
     reading: TextAndTermFlags = TEXT_AND_TERMS,
 ) -> None:
-    """Tag text, and print one record for each line or document.
+    """Tag text, and print one record for each line, paragraph or row.
 
     Args:
         model: A work folder, or the model folder in it.
@@ -35,13 +37,19 @@ def run(
         precision: The type of matrix products. Auto asks the hardware.
     """
     check_inputs(reading, file, *dictionary)
-    sentences = read_text(*locate(file, reading))
+    texts = Texts(file, reading)
+    if not dictionary:
+        texts.refuse_unused_id_column()
     from mixcct_jax.tagger import Tagger
 
     tagger = Tagger.load(model, precision, reading.language)
-    files = [locate(name, replace(reading, language=tagger.language)) for name in dictionary]
-    terms = tagger.read_dictionary(files, add_missed) if files else None
+
+    def read_terms(reading: TextAndTermReading) -> Dictionary:
+        files = [locate(name, replace(reading, language=tagger.language)) for name in dictionary]
+        return tagger.read_dictionary(files, add_missed)
+
+    terms = texts.with_terms(read_terms) if dictionary else None
     renamed = reading.renamed_types()
     warn_of_unknown_types(reading, tagger.types, "the model", None if dictionary else [])
-    tagged = (rename_types(sentence, renamed) for sentence in tagger.tag(sentences))
+    tagged = (rename_types(sentence, renamed) for sentence in texts.labelled(tagger.tag))
     WRITERS[to](tagger.refine(tagged, min_score, terms, add_missed), sys.stdout)

@@ -33,7 +33,7 @@ def run(
     file: str,
     /,
     count: Annotated[int, tyro.conf.arg(aliases=["-n"])] = 20,
-    policy: Policy = "nte",
+    policy: Policy = "entropy",
     labelled: tuple[str, ...] = (),
     committee: tuple[str, ...] = (),
     to: OutputFormat = "jsonl",
@@ -47,7 +47,8 @@ def run(
         model: A work folder or its model/. Before there is one, a dictionary or the word none.
         file: The text to choose from: a file, a folder, or - for standard input.
         count: How many sentences to print.
-        policy: Random, least confidence, normalised token entropy, or query by committee.
+        policy: Random, least confidence, mean token entropy, query by committee, or the total
+            entropy of a whole sentence for the effort of labelling it.
         labelled: Files of sentences to skip. Those that the work folder knows are skipped anyway.
         committee: For qbc, further models that were trained with other seeds.
         to: The format to print.
@@ -78,6 +79,8 @@ def run(
             raise InputError("The committee's models have different types. Train all on one set.")
         known += _trained_on(folder, bool(labelled), reading.language)
         candidates = suggest.unlabelled(pool, known, counts)
+        if policy == "entropy":
+            candidates = suggest.whole_ones(candidates, count)
         chosen = suggest.highest(policies.scored(policy, taggers, candidates, rng), count, rng)
     else:
         if committee:
@@ -89,7 +92,9 @@ def run(
             batch = [terms.label(sentence) for _, sentence in drawn]
         else:
             log.info("With no model yet, the batch is chosen for variety, not by a policy.")
-            batch = suggest.first_batch(candidates, terms, count, rng, reading.language)
+            batch = suggest.first_batch(
+                suggest.whole_ones(candidates, count), terms, count, rng, reading.language
+            )
         if len(terms) and batch and not any(sentence.entities for sentence in batch):
             log.warning("The dictionary matches nothing. Check its columns and its language.")
         chosen = [(None, sentence) for sentence in batch]

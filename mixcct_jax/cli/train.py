@@ -53,7 +53,7 @@ def print_result(result: dict[str, Any]) -> None:
         print(
             f"It did so on {result['dev']['entities']:,} entities, so its own score is optimistic."
         )
-    print(f"Scores: {result['scoring']}.")
+    print(f"Scores: {result['scoring']}.", *result.get("caveats", ()), sep="\n")
 
 
 def print_better_teacher(result: dict[str, Any], workdir: Path) -> None:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.text.words import with_entities, without_labels
+from mixcct_jax.text.words import with_overlapping, without_labels
 
 
 def aligned(gold: Sequence[Sentence], predicted: Iterable[Sentence], name: str) -> list[Sentence]:
@@ -40,7 +40,7 @@ def _on_text_of(truth: Sentence, guess: Sentence) -> Sentence:
     moved = dict(zip(*visible, strict=True))
     entities = [
         replace(entity, start=moved[inside[0]], end=moved[inside[-1]] + 1)
-        for entity in guess.entities or ()
+        for entity in guess.all_entities
         if (inside := [at for at in range(entity.start, entity.end) if at in moved])
     ]
-    return with_entities(without_labels(truth), entities)
+    return with_overlapping(without_labels(truth), entities)

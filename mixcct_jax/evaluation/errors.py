@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from mixcct_jax.text.sentence import Entity, Sentence
+from mixcct_jax.text.words import with_overlapping
 
 MEANINGS = {
     "missed": "No predicted entity touches the gold one.",
@@ -27,7 +28,7 @@ def errors_by_kind(
     """Each gold entity that was not found is one error, and so is each spurious prediction."""
     errors: dict[str, list[Error]] = {kind: [] for kind in MEANINGS}
     for number, (truth, guess) in enumerate(zip(gold, predicted, strict=True), 1):
-        for kind, wanted, found in _mistakes(truth.entities or (), guess.entities or ()):
+        for kind, wanted, found in _mistakes(truth.all_entities, guess.all_entities):
             start = max(0, min(entity.start for entity in wanted + found) - _CONTEXT)
             end = max(entity.end for entity in wanted + found) + _CONTEXT
             excerpts = (_excerpt(truth, start, end, side) for side in (wanted, found))
@@ -38,15 +39,22 @@ def errors_by_kind(
 def _mistakes(
     gold: Sequence[Entity], predicted: Sequence[Entity]
 ) -> Iterator[tuple[str, list[Entity], list[Entity]]]:
+    # Where entities overlap, a right prediction is no mistake about its neighbour.
+    right = set(map(_span, gold)) & set(map(_span, predicted))
+    gold, predicted = ([e for e in side if _span(e) not in right] for side in (gold, predicted))
     for entity in gold:
         touching = _touching(entity, predicted)
         if not touching:
             yield "missed", [entity], []
-        elif (touching[0].start, touching[0].end) != (entity.start, entity.end):
+        elif same := [other for other in touching if _span(other)[:2] == _span(entity)[:2]]:
+            yield "type", [entity], same[:1]
+        else:
             yield "boundary", [entity], touching
-        elif touching[0].type != entity.type:
-            yield "type", [entity], touching
     yield from (("spurious", [], [entity]) for entity in predicted if not _touching(entity, gold))
+
+
+def _span(entity: Entity) -> tuple[int, int, str]:
+    return entity.start, entity.end, entity.type
 
 
 def _touching(entity: Entity, others: Sequence[Entity]) -> list[Entity]:
@@ -57,4 +65,6 @@ def _excerpt(sentence: Sentence, start: int, end: int, entities: list[Entity]) -
     before, after = "…" * (start > 0), "…" * (end < len(sentence.text))
     shift = start - len(before)
     moved = tuple(replace(e, start=e.start - shift, end=e.end - shift) for e in entities)
-    return Sentence(before + sentence.text[start:end] + after, (), moved, sentence.id)
+    return with_overlapping(
+        Sentence(before + sentence.text[start:end] + after, (), id=sentence.id), moved
+    )

@@ -1,7 +1,6 @@
 """Scores with their uncertainty, for seen and unseen mentions, and against another tagger."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ from mixcct_jax.text.bootstrap import block_counts, f1_interval
 from mixcct_jax.text.dictionary import term_key
 from mixcct_jax.text.scores import score
 from mixcct_jax.text.sentence import Entity, Sentence
+from mixcct_jax.text.words import with_overlapping
 
 MIN_TEXTS = 5  # Fewer give no interval that is worth the name.
 
@@ -26,7 +26,7 @@ def by_novelty(
 
     def only(seen: bool, sentences: Sequence[Sentence]) -> list[Sentence]:
         return [
-            replace(s, entities=tuple(e for e in s.entities or () if (_key(s, e) in known) == seen))
+            with_overlapping(s, (e for e in s.all_entities if (_key(s, e) in known) == seen))
             for s in sentences
         ]
 

@@ -12,7 +12,7 @@ from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.storage import atomically, check_version, parsing, read_text, stamp
 from mixcct_jax.text.bootstrap import block_counts
-from mixcct_jax.text.read import read_labelled
+from mixcct_jax.text.read import read_stored
 from mixcct_jax.training.workdir import Workdir
 
 Scores = dict[str, float]  # Precision, recall and F1, from 0 to 1.
@@ -36,6 +36,7 @@ class Record:
     test_blocks: list[list[int]] | None  # What the bootstrap resamples.
     calibration_error: float | None = None  # On test.
     teacher_dev: Scores | None = None
+    caveats: list[str] | None = None
     workdir: Workdir | None = None  # Not stored.
 
     def setting(self, name: str) -> Any:
@@ -49,7 +50,7 @@ def from_workdir(workdir: Workdir) -> Record:
     assert result is not None
     blocks = None
     if result["test"]:
-        gold, predicted = map(read_labelled, (workdir.test, workdir.test_predictions))
+        gold, predicted = map(read_stored, (workdir.test, workdir.test_predictions))
         blocks = block_counts(gold, predicted).tolist()
     return Record(
         command=run["command"],
@@ -60,13 +61,14 @@ def from_workdir(workdir: Workdir) -> Record:
         commit=result["commit"],
         hardware=result["hardware"],
         step_seconds=round(sum(map(_step_seconds, workdir.fits()))),
-        sentences=len(read_labelled(workdir.train)),
+        sentences=len(read_stored(workdir.train)),
         **_overall(result),
         supervised=result["supervised"] and _overall(result["supervised"]),
         rounds=[each | _overall(each) for each in result.get("rounds", ())] or None,
         test_blocks=blocks,
         calibration_error=result.get("calibration_error"),
         teacher_dev=_micro(result["teacher"]["dev"]) if result.get("teacher") else None,
+        caveats=result.get("caveats") or None,
         workdir=workdir,
     )
 

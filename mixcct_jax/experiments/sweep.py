@@ -18,7 +18,9 @@ from mixcct_jax.messages import log, say
 from mixcct_jax.stopping import unwind_on_signals
 from mixcct_jax.storage import atomically, parsing, read_json
 from mixcct_jax.training.inputs import data_digests
-from mixcct_jax.training.workdir import Workdir
+from mixcct_jax.training.workdir import Workdir, changed_content
+
+_TEACHERS_FILES = ("data.train", "data.dev", "plus.teacher")
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Runner:
             return str(error)
         return changed and (
             f"the content of {changed} has changed since it ran. "
-            "Delete its work folder and record, or name new folders."
+            "Name a new --workdir and --results."
         )
 
     def _changed_files(self, run: Planned) -> str:
@@ -74,7 +76,7 @@ class Runner:
             now = data_digests(run.config)
         except InputError:  # The files are elsewhere, and the finished run does not need them.
             return ""
-        return ", ".join(flag(name) for name in now if now[name] != then.get(name))
+        return ", ".join(map(flag, changed_content(then, now)))
 
     def _reusing(self, run: Planned, runs: Sequence[Planned]) -> Config:
         """The run's settings, with a supervised stage that another has finished, if any has."""
@@ -98,7 +100,7 @@ class Runner:
             digests = data_digests(config)
         except InputError:  # The run itself will say so.
             return
-        if not teacher.changes({}, {n: digests.get(n) for n in ("data.train", "data.dev")}):
+        if not teacher.changes({}, {n: digests.get(n) for n in _TEACHERS_FILES}):
             target = self._teacher(run).path
             target.parent.mkdir(parents=True)
             own.begin(config, digests)

@@ -58,6 +58,7 @@ def notes(experiment: Experiment) -> str:
         said.append("Dev chose each model.")
     if any(run.setting("train.refit") for run in runs):
         said.append("A refit learned from dev too, and only its schedule was chosen on it.")
+    said += dict.fromkeys(caveat for run in runs for caveat in run.caveats or ())
     if "`laptop:dictionary`" in values("data.dictionary"):
         said.append("The laptop dictionary's makers kept terms of the corpus, test text included.")
     if any(_published(experiment, arm) for arm in experiment.arms):

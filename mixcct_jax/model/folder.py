@@ -1,6 +1,7 @@
 """A trained model's folder, as far as it can be read without JAX."""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +14,28 @@ from mixcct_jax.model.size import UNUSED_POSITIONS, BertSize
 from mixcct_jax.model.tokenizer import check_ids, read_tokenizer
 from mixcct_jax.storage import check_version, parsing, read_json
 from mixcct_jax.text.calibration import UNCALIBRATED, Calibration
+from mixcct_jax.text.files import digest
 from mixcct_jax.text.tags import label_names
 
 DESCRIPTION, TOKENIZER, WEIGHTS = "tagger.json", "tokenizer.json", "model.safetensors"
+_DESCRIBING = (
+    *(DESCRIPTION, TOKENIZER, "config.json", "tokenizer_config.json"),
+    *("vocab.txt", "vocab.json", "merges.txt"),
+)
 
 
 def find_model(model: str | Path) -> Path | None:
     folders = (Path(model), Path(model, "model"))
     return next((folder for folder in folders if (folder / DESCRIPTION).is_file()), None)
+
+
+def model_digest(name: str) -> str | None:
+    """A hash of a model or an encoder in a folder. None for a hub name, or if it is gone."""
+    folder = find_model(name) or Path(name)
+    files = sorted(filter(Path.is_file, folder.glob("[!.]*"))) if os.path.isdir(folder) else []
+    weights = [file for file in files if file.suffix in (".safetensors", ".msgpack", ".bin")]
+    described = [file for file in files if file.name in _DESCRIBING]
+    return digest([*weights, *described]) if weights else None
 
 
 def model_folder(model: str | Path) -> Path:

@@ -24,7 +24,7 @@ def block_counts(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> np.
     """[3, blocks]: the correct, predicted and gold entities in each."""
     counts = np.zeros((3, min(BLOCKS, len(gold))), np.int64)
     for index, pair in enumerate(zip(gold, predicted, strict=True)):
-        truth, guess = ({(e.start, e.end, e.type) for e in s.entities or ()} for s in pair)
+        truth, guess = (sentence.spans for sentence in pair)
         block = index * counts.shape[1] // len(gold)
         counts[:, block] += len(truth & guess), len(guess), len(truth)
     return counts

@@ -58,7 +58,7 @@ def _outcomes(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> np.nda
     """[2, N]: each predicted entity's score, and whether it is right."""
     outcomes = []
     for wanted, found in zip(gold, predicted, strict=True):
-        spans = {(e.start, e.end, e.type) for e in wanted.entities or ()}
+        spans = wanted.spans
         outcomes += [(e.score, (e.start, e.end, e.type) in spans) for e in found.entities or ()]
     return np.array(outcomes, float).reshape(-1, 2).T
 

@@ -62,7 +62,7 @@ class Dictionary:
             if longest:
                 entities.append(Entity(offsets[first][0], offsets[longest[0]][1], longest[1]))
                 free = longest[0] + 1
-        return replace(sentence, entities=tuple(entities))
+        return replace(sentence, entities=tuple(entities), overlapped=())
 
     def with_ids(self, sentence: Sentence) -> Sentence:
         """An entity whose text is a listed term gets that term's id, whatever its type."""

@@ -3,18 +3,21 @@
 import gzip
 import hashlib
 import io
+import os
 import re
 import shutil
 import sys
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
 from mixcct_jax.errors import InputError
+from mixcct_jax.storage import written_by_run
 from mixcct_jax.text import limits
+from mixcct_jax.text.pipes import Pipe
 
 STDIN = Path("-")
 
@@ -30,7 +33,7 @@ _SYSTEM_FILE = re.compile(r"\..*|~\$.*|__MACOSX|Thumbs\.db|desktop\.ini", re.DOT
 
 
 def list_files(path: str | Path) -> list[Path]:
-    """The file with any brat partner, or the files in a folder and below it, less hidden ones."""
+    """The file with any brat partner, or the user's own files in a folder and below it."""
     if not str(path):
         raise InputError("A file name is empty. Name a file or a folder.")
     path = Path(path).expanduser()
@@ -41,15 +44,38 @@ def list_files(path: str | Path) -> list[Path]:
             f"{path} does not exist. Check the path; the current folder is {Path.cwd()}.{hub}"
         )
     if path == STDIN or not path.is_dir():
+        if path.is_file() and _is_output(path):
+            raise InputError(f"{path} is both the input and the output. Print to another file.")
         return sorted(filter(None, [path, brat_partner(path)]))
-    files = sorted(
-        file
-        for file in path.rglob("*")
-        if file.is_file() and not any(map(_SYSTEM_FILE.fullmatch, file.relative_to(path).parts))
-    )
+    files = sorted(_own_files(path))
     if not files:
         raise InputError(f"The folder {path} holds no files. Name a file, or a folder of them.")
     return files
+
+
+def _own_files(folder: Path) -> Iterator[Path]:
+    """Less hidden files, and less what runs and this very command write."""
+    with explaining_failures(folder):
+        of_run, paths = written_by_run(folder), list(folder.iterdir())
+    for path in paths:
+        if path.name in of_run or _SYSTEM_FILE.fullmatch(path.name):
+            continue
+        if path.is_file() and not _is_output(path):
+            yield path
+        elif path.is_dir() and not (path.is_symlink() or _is_model(path)):
+            yield from _own_files(path)
+
+
+def _is_model(folder: Path) -> bool:
+    return any((folder / name).is_file() for name in ("model.safetensors", "adaptation.json"))
+
+
+def _is_output(file: Path) -> bool:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError):  # A notebook's streams are no files.
+            if os.path.samestat(file.stat(), os.fstat(stream.fileno())):
+                return True
+    return False
 
 
 def brat_partner(file: Path) -> Path | None:
@@ -68,7 +94,7 @@ def digest(paths: Iterable[str | Path]) -> str:
                 f"{place(file)} can be read only once, but training reads its data again to "
                 "resume. Save it to a file, and name that."
             )
-        with _explaining_failures(file), file.open("rb") as stream:
+        with explaining_failures(file), file.open("rb") as stream:
             total.update(hashlib.file_digest(stream, "sha256").digest())
     return total.hexdigest()
 
@@ -97,7 +123,7 @@ def place(file: Path, line: int | None = None) -> str:
 def open_bytes(file: Path) -> Iterator[io.BufferedReader]:
     """The content of a file or of standard input, unpacked if it is gzip."""
     # No ExitStack: it fails if the reader is still open when Python exits.
-    with _explaining_failures(file), _open(file) as stream:
+    with explaining_failures(file), _open(file) as stream:
         if not stream.peek(2).startswith(b"\x1f\x8b"):
             yield stream
         elif stream.seekable():
@@ -111,17 +137,11 @@ def open_bytes(file: Path) -> Iterator[io.BufferedReader]:
 
 @contextmanager
 def _open(file: Path) -> Iterator[io.BufferedReader]:
-    if file != STDIN:
-        with file.open("rb") as stream:
-            yield stream
+    if file == STDIN:
+        yield io.BufferedReader(Pipe(sys.stdin.buffer))
         return
-    raw: Any = sys.stdin.buffer
-    stream = io.BufferedReader(raw)
-    try:
-        yield stream
-    finally:
-        if not stream.closed:
-            stream.detach()  # Or it would close standard input.
+    with file.open("rb") as stream:
+        yield stream if stream.seekable() else io.BufferedReader(Pipe(stream))
 
 
 def _unpack(packed: IO[bytes], file: Path) -> io.BufferedReader:
@@ -174,7 +194,7 @@ def _bounded_lines(text: IO[str], file: Path) -> Iterator[str]:
 
 
 @contextmanager
-def _explaining_failures(file: Path) -> Iterator[None]:
+def explaining_failures(file: Path) -> Iterator[None]:
     try:
         yield
     except GeneratorExit:  # At Python's exit, the modules named below may be gone.

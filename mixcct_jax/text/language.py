@@ -5,12 +5,13 @@ import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 import sentencex
 
 from mixcct_jax.reading import language_code
-from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.sentence import Entity, Sentence
+from mixcct_jax.text.wrapping import wrapped_lines
 
 # Function words only. Common lists also hold nouns such as "system", which are terms in reviews.
 _ENGLISH = """
@@ -22,7 +23,6 @@ _ENGLISH = """
     themselves then there these they this those through to too under until up us very was we were
     what when where which while who whom why will with would you your yours yourself yourselves
 """
-_LINE_BREAK = re.compile(r"[\n\r]\s*")
 _WIDE_SPACE = re.compile(r"[^\S\0-\x7f]")  # sentencex can panic at a space of several bytes.
 # sentencex takes quadratic time on Chinese and on unpaired quotes, so it gets a window at a time.
 _WINDOW, _LOOK_AHEAD = 5000, 1000
@@ -41,27 +41,26 @@ def stop_words(language: str | None = None) -> frozenset[str]:
 def split_sentences(document: Sentence, language: str | None) -> list[Sentence]:
     """Its words, sentence by sentence. No entity is cut, and text that came as words stays one."""
     text, offsets = document.text, document.offsets
-    ends = [end for end in _sentence_ends(text, language) if end < len(text)]
+    ends = [end for end in _all_ends(document, language) if end < len(text)]
     if not (ends and offsets) or document.soft_labels or text == " ".join(document.words):
         return [document]
-    starts, entities = [start for start, _ in offsets], document.entities or ()
+    starts = [start for start, _ in offsets]
     firsts = {bisect_left(starts, end) for end in ends}
-    for entity in entities:
+    for entity in document.all_entities:
         firsts -= {*range(bisect_left(starts, entity.start) + 1, bisect_left(starts, entity.end))}
     bounds = sorted(firsts | {0, len(offsets)})
     if len(bounds) == 2:
         return [document]
 
-    sentences, entity_starts = [], [entity.start for entity in entities]
+    sentences = []
     for first, stop in pairwise(bounds):
         start, end = starts[first], offsets[stop - 1][1]
-        inside = entities[bisect_left(entity_starts, start) : bisect_left(entity_starts, end)]
-        moved = tuple(replace(e, start=e.start - start, end=e.end - start) for e in inside)
         sentence = replace(
             document,
             text=text[start:end],
             offsets=tuple([(a - start, b - start) for a, b in offsets[first:stop]]),
-            entities=None if document.entities is None else moved,
+            entities=document.entities and _within(document.entities, start, end),
+            overlapped=_within(document.overlapped, start, end),
             document_offset=document.document_offset + start,
         )
         sentences.append(sentence)
@@ -77,6 +76,22 @@ def as_sentences(documents: Iterable[Sentence], language: str | None) -> Iterato
         yield from sentences
 
 
+def _within(entities: tuple[Entity, ...], start: int, end: int) -> tuple[Entity, ...]:
+    """Those that begin in this part of the text, with offsets into the part."""
+    first, stop = (bisect_left(entities, edge, key=lambda e: e.start) for edge in (start, end))
+    return tuple(replace(e, start=e.start - start, end=e.end - start) for e in entities[first:stop])
+
+
+def _all_ends(document: Sentence, language: str | None) -> Iterator[int]:
+    """Titles and list items have no full stop, so a line ends a sentence unless it was wrapped."""
+    lines = document.text.splitlines(keepends=True)
+    if len(lines) > 1:
+        wrapped = range(len(lines)) if document.is_wrapped else wrapped_lines(lines, True)
+        yield from (end for n, end in enumerate(accumulate(map(len, lines))) if n not in wrapped)
+        lines = [x.rstrip().ljust(len(x)) if n in wrapped else x for n, x in enumerate(lines)]
+    yield from _sentence_ends("".join(lines), language)
+
+
 def _sentence_ends(text: str, language: str | None) -> Iterator[int]:
     start = 0
     while len(text) - start > _WINDOW:
@@ -89,9 +104,6 @@ def _sentence_ends(text: str, language: str | None) -> Iterator[int]:
         yield from (start + end for end in ends)
         start += max(ends, default=0) or _WINDOW - _LOOK_AHEAD
     yield from (start + end for end in _ends(text[start:], language))
-    # Titles and list items have no full stop. A line that was only wrapped goes on in lower case.
-    gaps = (gap.end() for gap in _LINE_BREAK.finditer(text))
-    yield from (end for end in gaps if not text[end : end + 1].islower())
 
 
 def _ends(text: str, language: str | None) -> Iterator[int]:

@@ -13,12 +13,15 @@ class HeldOut:
         texts = [content_words(sentence.text) for sentence in sentences]
         # Joined without spaces, because CoNLL files split "don't" where raw text does not.
         self._texts = {"".join(words) for words in texts}
-        self._runs = {run for words in texts for run in _runs(words)}
+        self._runs = {run for words in texts for run in runs(words)}
+
+    def equals(self, words: list[str]) -> bool:
+        """`words` are a text's `content_words`."""
+        return bool(words) and "".join(words) in self._texts
 
     def overlaps(self, words: list[str]) -> bool:
-        """`words` are a text's `content_words`."""
-        return "".join(words) in self._texts or not self._runs.isdisjoint(_runs(words))
+        return self.equals(words) or not self._runs.isdisjoint(runs(words))
 
 
-def _runs(words: list[str]) -> Iterator[tuple[str, ...]]:
+def runs(words: list[str]) -> Iterator[tuple[str, ...]]:
     return zip(*[words[shift:] for shift in range(SHARED_WORDS)], strict=False)

@@ -23,7 +23,8 @@ from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.text.tables import BATCH_ROWS, NUMBERS, is_whole, write_table
 from mixcct_jax.text.words import content_words
 
-_VERSION = 5  # Raise it when the filters, the matching or the columns change.
+_VERSION = 6  # Raise it when the filters, the matching or the columns change.
+_TABLE, _RECEIPT = "sentences.arrow", "pool.json"
 _SCHEMA = pa.schema(
     {
         "text": pa.string(),
@@ -109,11 +110,8 @@ def build_pool(
 ) -> Pool:
     """Builds the pool in `folder`, or opens the one there if it was made from the same content."""
     key = _content_key(text, held_out, dictionary)
-    table, receipt = folder / "sentences.arrow", folder / "pool.json"
-    saved = {}
-    with contextlib.suppress(InputError):  # What is absent or damaged is made again.
-        saved = read_json(receipt)
-    if saved.get("key") == key and is_whole(table):
+    table, receipt, saved = folder / _TABLE, folder / _RECEIPT, _receipt(folder)
+    if saved.get("key") == key:
         counts = _Counts(**saved["counts"])
     else:
         counts = _Counts()
@@ -122,7 +120,7 @@ def build_pool(
         # The receipt goes first and returns last, so a kill never leaves it with another table.
         receipt.unlink(missing_ok=True)
         write_table(map(_row, labelled), _SCHEMA, table)
-        write_json(receipt, {"key": key, "counts": asdict(counts)})
+        write_json(receipt, {"key": key, "version": _VERSION, "counts": asdict(counts)})
     if not counts.kept:
         raise EmptyPoolError(
             f"The raw text has no usable sentence (removed: {counts.removed()}). Name other "
@@ -131,6 +129,21 @@ def build_pool(
     if counts.warning and warn_of_coverage:
         log.warning(counts.warning)
     return Pool(table, key, counts)
+
+
+def older_pool(folder: Path) -> Pool | None:
+    """One that another version made. A stopped run needs the very sentences that it began on."""
+    saved = _receipt(folder)
+    if {"key", "counts"} <= saved.keys() and saved.get("version") != _VERSION:
+        return Pool(folder / _TABLE, saved["key"], _Counts(**saved["counts"]))
+    return None
+
+
+def _receipt(folder: Path) -> dict[str, Any]:
+    """Empty if the pool is absent or damaged, and must be made again."""
+    with contextlib.suppress(InputError):
+        return read_json(folder / _RECEIPT) if is_whole(folder / _TABLE) else {}
+    return {}
 
 
 def _content_key(text: RawText, held_out: Sequence[Sentence], dictionary: Dictionary | None) -> str:

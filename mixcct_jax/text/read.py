@@ -1,36 +1,57 @@
 """Reading sentences from a file, a folder or standard input, in any supported format."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.reading import Reading
 from mixcct_jax.text import limits
-from mixcct_jax.text.files import brat_partner, extension, list_files, open_bytes, place, printable
+from mixcct_jax.text.files import (
+    brat_partner,
+    explaining_failures,
+    extension,
+    list_files,
+    open_bytes,
+    place,
+    printable,
+)
 from mixcct_jax.text.readers.arrow import dataset_files
-from mixcct_jax.text.readers.choose import choose
+from mixcct_jax.text.readers.choose import read_bursts
 from mixcct_jax.text.readers.notes import WEAK_AS_GOLD, Notes
 from mixcct_jax.text.readers.source import Source
-from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.text.tags import entity_types, type_name
 from mixcct_jax.text.type_map import warn_of_unknown_types
+from mixcct_jax.text.words import with_overlapping
 
 USUAL = Reading()
 
 
 def read_text(path: str | Path, reading: Reading = USUAL) -> Iterator[Sentence]:
     """Streams the file's own records, without labels. Even a blank line of text is one."""
-    files, notes = _files(path, "train"), Notes()  # Listed now, so that a wrong name fails at once.
+    return chain.from_iterable(read_text_bursts(path, reading))
 
-    def stream() -> Iterator[Sentence]:
-        folder = Path(path).expanduser()
-        yield from _read(files, reading, False, notes, folder if folder.is_dir() else None)
+
+def read_text_bursts(path: str | Path, reading: Reading) -> Iterator[Iterator[Sentence]]:
+    """The same records, cut wherever the next one may be long in coming, as from a pipe."""
+    files, notes = _files(path, "train"), Notes()  # Listed now, so that a wrong name fails at once.
+    folder = Path(path).expanduser()
+    if folder.is_dir():  # An empty file may be about to get this command's output, as from `tee`.
+        files = [file for file in files if file.stat().st_size]
+
+    def bursts() -> Iterator[Iterator[Sentence]]:
+        if folder.is_dir():
+            yield chain.from_iterable(_read(files, reading, False, notes, folder))
+        else:
+            yield from _read(files, reading, False, notes)
         notes.warn()
 
-    return stream()
+    return bursts()
 
 
 def read_labelled(
@@ -41,6 +62,8 @@ def read_labelled(
     A model's predictions count only where nobody has labelled anything, as in pre-annotations.
     """
     own = notes or Notes()
+    if part != "train":  # To leave texts out of a score would flatter it.
+        reading = replace(reading, empty_tail=reading.empty_tail or "keep")
     records, types = [], set[str]()
     for record in stream_labelled(path, reading, own, part):
         records.append(record)
@@ -68,14 +91,26 @@ def read_labelled(
     # In training, other inputs can only be renamed to one of train's types, or be left out.
     targets = None if part != "train" else [*types, "O"] if notes else []
     warn_of_unknown_types(reading, own.type_places, place(Path(path)), targets)
+    return with_one_spelling(sentences, (), place(Path(path)))
+
+
+def read_stored(path: Path) -> list[Sentence]:
+    """The sentences that a run has written, exactly as they were."""
+    return list(stream_labelled(path, Reading(format="records"), Notes()))
+
+
+def with_one_spelling(
+    sentences: list[Sentence], known: Iterable[str], where: str
+) -> list[Sentence]:
+    """Types that differ only in case are one. It is spelled as in `known`, or else as most do."""
+    counts = Counter(entity.type for sentence in sentences for entity in sentence.all_entities)
     spellings: dict[str, str] = {}
-    for name in entity_types(sentences):
-        if (other := spellings.setdefault(name.casefold(), name)) != name:
-            log.warning(
-                f"{path}: {other!r} and {name!r} count as two types. Spell a type one way, or add "
-                f"{reading.flag('type_map')} {name}={other}."
-            )
-    return sentences
+    for name in (*known, *(name for name, _ in counts.most_common())):
+        spellings.setdefault(name.casefold(), name)
+    others = {name: one for name in counts if (one := spellings[name.casefold()]) != name}
+    for name, one in others.items():
+        log.info(f"{where}: {name!r} and {one!r} are one type, which is spelled {one!r}.")
+    return [rename_types(sentence, spellings) for sentence in sentences] if others else sentences
 
 
 def stream_labelled(
@@ -83,7 +118,7 @@ def stream_labelled(
 ) -> Iterator[Sentence]:
     """Every record. Those that were skipped or never labelled have no `entities`."""
     renamed = reading.renamed_types()
-    sentences = _read(_files(path, part), reading, True, notes)
+    sentences = chain.from_iterable(_read(_files(path, part), reading, True, notes))
     return (rename_types(sentence, renamed) for sentence in sentences) if renamed else sentences
 
 
@@ -99,11 +134,15 @@ def rename_types(sentence: Sentence, renamed: dict[str, str]) -> Sentence:
             summed["O" if "O" in (tag, new(tag[2:])) else tag[:2] + new(tag[2:])] += weight
         return dict(summed)
 
+    def kept(entities: Iterable[Entity]) -> list[Entity]:
+        return [replace(e, type=new(e.type)) for e in entities if new(e.type) != "O"]
+
     if sentence.entities is None:
         return sentence
-    entities = tuple(replace(e, type=new(e.type)) for e in sentence.entities if new(e.type) != "O")
+    if sentence.overlapped:  # One that is left out may have hidden another.
+        return with_overlapping(sentence, kept(sentence.all_entities))
     soft = sentence.soft_labels and tuple(map(weights, sentence.soft_labels))
-    return replace(sentence, entities=entities, soft_labels=soft)
+    return replace(sentence, entities=tuple(kept(sentence.entities)), soft_labels=soft)
 
 
 def _files(path: str | Path, part: str) -> list[Path]:
@@ -118,22 +157,32 @@ def _files(path: str | Path, part: str) -> list[Path]:
 
 def _read(
     files: list[Path], reading: Reading, labels: bool, notes: Notes, folder: Path | None = None
-) -> Iterator[Sentence]:
+) -> Iterator[Iterator[Sentence]]:
     """With `folder`, a record without an id gets its place there, so that results can be traced."""
     documents: dict[tuple[Path, int], int] = {}  # Each file numbers its own from 0.
+
+    def placed(sentences: Iterable[Sentence], file: Path) -> Iterator[Sentence]:
+        number = 1  # Of the record, and in plain text of its first line.
+        for sentence in sentences:
+            if folder and sentence.id is None:
+                name = printable(file.relative_to(folder).as_posix())
+                sentence = replace(sentence, id=f"{name}:{number}")
+            if sentence.document is not None:
+                document = documents.setdefault((file, sentence.document), len(documents))
+                sentence = replace(sentence, document=document)
+            number += len(re.split(r"\r\n?|\n", sentence.text)) if sentence.is_wrapped else 1
+            yield sentence
+
     brat_folders = {file.parent for file in files if brat_partner(file)}
     for file in files:
         is_brat = extension(file) == ".txt" and file.parent in brat_folders and not reading.format
         with open_bytes(file) as stream:
             own = replace(reading, format="brat") if is_brat else reading
-            source = Source(file, stream, own, notes, labels)
-            for index, sentence in enumerate(choose(source)(source), 1):
-                if folder and sentence.id is None:
-                    sentence = replace(
-                        sentence, id=f"{printable(file.relative_to(folder).as_posix())}:{index}"
-                    )
-                if sentence.document is not None:
-                    number = documents.setdefault((file, sentence.document), len(documents))
-                    sentence = replace(sentence, document=number)
-                yield sentence
+            bursts = read_bursts(Source(file, stream, own, notes, labels))
+            yield from (placed(_explained(burst, file), file) for burst in bursts)
         notes.finish(file)
+
+
+def _explained(sentences: Iterator[Sentence], file: Path) -> Iterator[Sentence]:
+    with explaining_failures(file):
+        yield from sentences

@@ -9,7 +9,7 @@ from seqeval.scheme import IOB2
 
 from mixcct_jax.errors import InputError
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.text.tags import entity_types, to_tags
+from mixcct_jax.text.tags import to_tags
 from mixcct_jax.text.words import split_at
 
 
@@ -22,10 +22,11 @@ def score(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, 
         )
     # seqeval strips hyphens from a type's ends and would confuse one named "micro avg" with its
     # own row, so it sees only numbers.
-    codes = {name: str(index) for index, name in enumerate(entity_types([*gold, *predicted]))}
+    names = {entity.type for sentence in (*gold, *predicted) for entity in sentence.all_entities}
+    codes = {name: str(index) for index, name in enumerate(sorted(names))}
     if not codes:
         return {"precision": 0.0, "recall": 0.0, "f1": 0.0, "entities": 0, "types": {}}
-    pairs = [_on_same_words(*pair) for pair in zip(gold, predicted, strict=True)]
+    pairs = [_tags(*pair) for pair in zip(gold, predicted, strict=True)]
     report = classification_report(
         [_coded_tags(truth, codes) for truth, _ in pairs],
         [_coded_tags(guess, codes) for _, guess in pairs],
@@ -36,6 +37,19 @@ def score(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, 
     )
     types = {name: _figures(report[code]) for name, code in codes.items()}
     return {**_figures(report["micro avg"]), "types": types}
+
+
+def _tags(truth: Sentence, guess: Sentence) -> tuple[list[str], list[str]]:
+    on_words = _on_same_words(truth, guess)
+    if not (truth.overlapped or guess.overlapped):
+        return to_tags(on_words[0]), to_tags(on_words[1])
+    # One tag a word cannot show entities that overlap, so each span counts as a word of its own.
+    wanted, found = truth.spans, guess.spans
+    spans = sorted(wanted | found)
+    gold, predicted = (
+        [f"B-{s[2]}" if s in side else "O" for s in spans] for side in (wanted, found)
+    )
+    return gold, predicted
 
 
 def _on_same_words(truth: Sentence, guess: Sentence) -> tuple[Sentence, Sentence]:
@@ -51,8 +65,8 @@ def _on_same_words(truth: Sentence, guess: Sentence) -> tuple[Sentence, Sentence
     return replace(truth, offsets=offsets), replace(guess, offsets=offsets)
 
 
-def _coded_tags(sentence: Sentence, codes: dict[str, str]) -> list[str]:
-    return [tag if tag == "O" else tag[:2] + codes[tag[2:]] for tag in to_tags(sentence)]
+def _coded_tags(tags: list[str], codes: dict[str, str]) -> list[str]:
+    return [tag if tag == "O" else tag[:2] + codes[tag[2:]] for tag in tags]
 
 
 def _figures(row: dict[str, Any]) -> dict[str, Any]:

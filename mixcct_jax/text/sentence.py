@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any, Literal
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,6 +30,19 @@ class Sentence:
     document_offset: int = 0  # Where the text begins in the record that it was split from.
     # Weak labels are a dictionary's. Unreviewed ones are predictions in a labelling tool's file.
     trust: Literal["gold", "weak", "unreviewed"] = "gold"
+    # Entities that lie in or across a longer one. A word has one tag, so only scoring uses them.
+    overlapped: tuple[Entity, ...] = ()
+    meta: Mapping[str, Any] | None = field(default=None, hash=False)  # The record's other keys.
+    is_wrapped: bool = False  # Whether each line break is known to stand for a space.
+
+    @property
+    def all_entities(self) -> tuple[Entity, ...]:
+        return (*(self.entities or ()), *self.overlapped)
+
+    @property
+    def spans(self) -> set[tuple[int, int, str]]:
+        """What a score compares."""
+        return {(entity.start, entity.end, entity.type) for entity in self.all_entities}
 
     @property
     def words(self) -> list[str]:
@@ -40,8 +53,11 @@ class Sentence:
 
     def above(self, min_score: float) -> "Sentence":
         """Without the entities that score less. One that has no score stays."""
-        kept = (e for e in self.entities or () if e.score is None or e.score >= min_score)
-        return replace(self, entities=tuple(kept))
+        entities, overlapped = (
+            tuple(e for e in part if e.score is None or e.score >= min_score)
+            for part in (self.entities or (), self.overlapped)
+        )
+        return replace(self, entities=entities, overlapped=overlapped)
 
     @classmethod
     def from_words(cls, words: Sequence[str]) -> "Sentence":

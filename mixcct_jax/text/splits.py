@@ -5,6 +5,7 @@ import random
 from collections import defaultdict
 from collections.abc import Sequence
 
+from mixcct_jax.text.repeats import repeat_groups
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.words import comparable_words
 
@@ -26,6 +27,7 @@ def hold_out_dev(
     """Train and dev. Dev is empty if there is too little to score on or to learn from.
 
     A hash of the text decides, so a document keeps its side when others are added or reordered.
+    Near-repeats all go to the side of one of them.
     """
     documents = defaultdict(list)
     for sentence in sentences:
@@ -40,7 +42,15 @@ def hold_out_dev(
             for sentence, own in zip(sentences, by_sentence, strict=True)
         ]
         choices.insert(0, by_document)
-    for choice in choices:
+    groups = [group for group in repeat_groups(sentences) if len(group) > 1]
+    for choice in map(list, choices):
+        for group in groups:
+            is_large = len(group) > max(MIN_DEV_SENTENCES, share * len(sentences) / 2)
+            # The first by text, as the lowest position would send most groups to dev.
+            first = min(group, key=lambda index: (sentences[index].text, choice[index]))
+            position = 1.0 if is_large else choice[first]  # A large one would be most of dev.
+            for index in group:
+                choice[index] = position
         train = [s for s, position in zip(sentences, choice, strict=True) if position >= share]
         dev = [s for s, position in zip(sentences, choice, strict=True) if position < share]
         if len(dev) >= MIN_DEV_SENTENCES and _has_entity(train) and _has_entity(dev):

@@ -14,6 +14,9 @@ class Tally:
         self._counts[kind] += 1
         self._first.setdefault(kind, example)
 
+    def count(self, kind: str) -> int:
+        return self._counts[kind]
+
     def lines(self) -> dict[str, str]:
         return {k: f"{k}: {n:,} (first: {self._first[k]})." for k, n in self._counts.items()}
 

@@ -17,16 +17,19 @@ from mixcct_jax.text.sentence import Entity, Sentence
 Offsets = tuple[tuple[int, int], ...]
 
 # Scripts that put no spaces between words. Each of their characters is taken as one.
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _FILLED = r"[^\s\x1c-\x1f]"  # `str.strip` takes these four for space too.
-# One of those, a run of other word characters, or one symbol. Unlike `re`, this library counts
-# combining marks as word characters; \p{N} adds back the likes of "²", which only `re` counts.
-WORD_PATTERN = rf"[{_UNSPACED}]\p{{M}}*|[[\w\p{{N}}]&&[^{_UNSPACED}]]+|{_FILLED}\p{{M}}*"
+# Soft hyphens and other invisible marks, which text from a web page or PDF has inside its words.
+INVISIBLE = "\u00ad\u200b\u2060\ufeff"
+_LETTERS = rf"[[\w\p{{N}}]&&[^{UNSPACED}]]+"
+# One unspaced character, a run of other word characters, or one symbol. Unlike `re`, this library
+# counts combining marks as word characters; \p{N} adds back the likes of "²", which `re` counts.
+WORD_PATTERN = rf"[{UNSPACED}]\p{{M}}*|{_LETTERS}(?:[{INVISIBLE}]+{_LETTERS})*|{_FILLED}\p{{M}}*"
 _WORD = regex.compile(WORD_PATTERN, regex.V1)
 # For ASCII text, these do the same in half the time.
 _ASCII_WORD, _ASCII_CONTENT = re.compile(r"\w+|\S"), re.compile("[a-z0-9]+")
 _MANY_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{100})")
-_PLAIN_PUNCTUATION = str.maketrans("‘’ʼ“”‐–—−", "'''\"\"----", "\u00ad\u200b\ufeff")
+_PLAIN_PUNCTUATION = str.maketrans("‘’ʼ“”‐–—−", "'''\"\"----", INVISIBLE)
 
 
 def split_words(text: str) -> Offsets:
@@ -38,7 +41,7 @@ def split_words(text: str) -> Offsets:
 
 def is_unspaced(word: str) -> bool:
     """In these scripts one character can be a whole term."""
-    return regex.match(f"[{_UNSPACED}]", word) is not None
+    return regex.match(f"[{UNSPACED}]", word) is not None
 
 
 def normalized(form: Literal["NFC", "NFD", "NFKC"], text: str) -> str:
@@ -108,12 +111,8 @@ def without_labels(sentence: Sentence) -> Sentence:
         cuts.difference_update(*split_words(sentence.text))
         starts = (start for start, _ in offsets if start not in cuts)
         offsets = tuple(zip(starts, (end for _, end in offsets if end not in cuts), strict=True))
-    return Sentence(
-        sentence.text,
-        offsets,
-        id=sentence.id,
-        document=sentence.document,
-        document_offset=sentence.document_offset,
+    return replace(
+        sentence, offsets=offsets, entities=None, overlapped=(), soft_labels=None, trust="gold"
     )
 
 
@@ -127,6 +126,23 @@ def with_entities(sentence: Sentence, entities: Iterable[Entity]) -> Sentence:
                 "overlap. Keep one of them."
             )
     return replace(sentence, offsets=split_at(sentence.offsets, spans), entities=tuple(spans))
+
+
+def with_overlapping(sentence: Sentence, entities: Iterable[Entity]) -> Sentence:
+    """A word has one tag, so the longest of overlapping entities gets it, then the earliest."""
+    kept: list[Entity] = []
+    overlapped: list[Entity] = []
+    covered: set[int] = set()
+    distinct = {(e.start, e.end, e.type): e for e in entities}.values()
+    for entity in sorted(distinct, key=lambda e: (e.start - e.end, e.start)):
+        characters = range(entity.start, entity.end)
+        if covered.isdisjoint(characters):
+            kept.append(entity)
+            covered.update(characters)
+        else:
+            overlapped.append(entity)
+    overlapped.sort(key=lambda entity: entity.start)
+    return replace(with_entities(sentence, kept), overlapped=tuple(overlapped))
 
 
 def trimmed(entity: Entity, text: str) -> Entity:

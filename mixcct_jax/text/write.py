@@ -1,14 +1,15 @@
 """Writing sentences as records."""
 
 import json
+import re
 from collections.abc import Iterable
 from typing import Any, TextIO
 
 from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.text.words import split_words
 
-# JSON allows these in a string, but many programs would take them for the end of the line.
-_ESCAPED_BREAKS = {ord(char): f"\\u{ord(char):04x}" for char in "\x85\u2028\u2029"}
+# Many programs would take the first three for a line's end, and UTF-8 has no half characters.
+_ESCAPED = re.compile("[\x85\u2028\u2029\ud800-\udfff]")
 
 
 def to_record(sentence: Sentence) -> dict[str, Any]:
@@ -17,6 +18,8 @@ def to_record(sentence: Sentence) -> dict[str, Any]:
     record["text"] = sentence.text
     if sentence.entities is not None:
         record["entities"] = [_span(entity, sentence.text) for entity in sentence.entities]
+    if sentence.overlapped:
+        record["overlapped"] = [_span(entity, sentence.text) for entity in sentence.overlapped]
     if sentence.soft_labels or sentence.offsets != split_words(sentence.text):
         record["words"] = sentence.words
     if sentence.soft_labels:
@@ -25,6 +28,8 @@ def to_record(sentence: Sentence) -> dict[str, Any]:
         record["document_offset"] = sentence.document_offset
     if sentence.trust == "weak":
         record["weak"] = True
+    if sentence.meta:
+        record["meta"] = dict(sentence.meta)
     return record
 
 
@@ -45,4 +50,6 @@ def write_record(record: dict[str, Any], stream: TextIO) -> None:
 
 
 def json_line(record: dict[str, Any]) -> str:
-    return json.dumps(record, ensure_ascii=False).translate(_ESCAPED_BREAKS)
+    return _ESCAPED.sub(
+        lambda char: f"\\u{ord(char[0]):04x}", json.dumps(record, ensure_ascii=False)
+    )

@@ -25,7 +25,7 @@ def check(config: Config) -> dict[str, Any]:
     """The data's `sizes`, figures of the `pool` and `dictionary`, and `findings`, worst first."""
     config, findings, notes = validate(config), list[Finding](), Notes()
     data = config.data
-    gold = read_gold(data, config.seed, report=findings.append)
+    gold = read_gold(data, config.seed, report=findings.append, refits=config.train.refit)
     splits = gold.splits(data.language)
     findings += audit_labels(splits)
     findings += _encoder(config.model, [s for part in splits.values() for s in part])

@@ -75,6 +75,17 @@ def measure_costs(stages: dict[str, Stage], dev_sentences: int, params: Params) 
     return _with_inference(steps, stages, dev_sentences)
 
 
+def seconds_to_compile(stages: dict[str, Stage]) -> float:
+    """What is still to come once each stage has taken a step."""
+    seconds = 0.5 * min(stage.compile_seconds for stage in stages.values())  # For tagging.
+    for stage in stages.values():
+        # An accelerator's first step compiles all shapes, and a CPU's only its own.
+        compiled = 1 if devices.on_cpu() else len(stage.ladder)
+        programs = len(stage.ladder) * stage.programs_per_shape
+        seconds += stage.compile_seconds * (programs - compiled) / compiled
+    return seconds
+
+
 def fit_schedule(
     full: Schedule, seconds: float, cost: Callable[[Schedule], float], keep_start: bool = False
 ) -> Schedule:

@@ -1,31 +1,34 @@
 """Reads and checks a run's data. It needs no JAX, so that mistakes are found at once."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mixcct_jax.audit.files import audit_file
 from mixcct_jax.audit.findings import Finding, warn_or_refuse
 from mixcct_jax.audit.labels import audit_labels
+from mixcct_jax.audit.leaks import label_caveats, repeat_caveats, without_repeats
 from mixcct_jax.audit.terms import TermAudit
 from mixcct_jax.audit.topic import audit_topic
-from mixcct_jax.config import PLUS, Config, DataConfig
+from mixcct_jax.config import MODEL_FOLDERS, PLUS, Config, DataConfig, flatten
 from mixcct_jax.corpora.catalog import locate, resolve
 from mixcct_jax.errors import EmptyPoolError, InputError
 from mixcct_jax.messages import log
+from mixcct_jax.model.folder import model_digest
 from mixcct_jax.text.corrected_terms import corrected
 from mixcct_jax.text.coverage import Coverage
 from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.files import digest
 from mixcct_jax.text.language import as_sentences
 from mixcct_jax.text.raw import RawText
-from mixcct_jax.text.read import read_labelled
+from mixcct_jax.text.read import read_labelled, read_stored, with_one_spelling
 from mixcct_jax.text.readers.notes import Notes
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.splits import hold_out_dev, take_fraction
 from mixcct_jax.text.tags import entity_types
 from mixcct_jax.text.terms.read import read_dictionary
+from mixcct_jax.training.workdir import Workdir
 from mixcct_jax.validation import NEED_MATCHES
 
 if TYPE_CHECKING:
@@ -43,10 +46,19 @@ class Gold:
     dev: list[Sentence]  # Empty if there is none, as is test.
     test: list[Sentence]
     types: tuple[str, ...]
+    # What the reading of "dev" and "test" has shown, and the sentences alone do not.
+    remarks: Mapping[str, list[str]] = field(default_factory=dict)
 
     def splits(self, language: str | None) -> dict[str, list[Sentence]]:
         dev, test = (list(as_sentences(part, language)) for part in (self.dev, self.test))
         return {"train": self.train, "dev": dev, "test": test}
+
+    def caveats(self, part: str, language: str | None) -> list[str]:
+        """What the score on dev or test must be read with."""
+        splits = self.splits(language)
+        others = ("train", "dev") if part == "test" else ("train",)
+        repeats = (c for o in others for c in repeat_caveats(splits[part], splits[o], part, o))
+        return [*self.remarks.get(part, ()), *repeats] if splits[part] else []
 
 
 def data_digests(config: Config) -> dict[str, str]:
@@ -57,14 +69,37 @@ def data_digests(config: Config) -> dict[str, str]:
     if config.method != "supervised":
         others = {"unlabeled": data.unlabeled, "dictionary": data.dictionary, "weak": data.weak}
         files |= {part: list(map(resolve, names)) for part, names in others.items() if names}
-    return {f"data.{part}": digest(paths) for part, paths in files.items()}
+    settings = flatten(config)
+    models = {name: found for name in MODEL_FOLDERS if (found := model_digest(settings[name]))}
+    return {f"data.{part}": digest(paths) for part, paths in files.items()} | models
+
+
+def gold_of_run(config: Config, workdir: Workdir) -> Gold:
+    """A run that has progress keeps its sentences, however this version would read the files."""
+    first = workdir.with_dev(config.train.refit)
+    if first.has_progress() and all(x.exists() for x in (first.train, first.dev, first.test)):
+        train, dev, test = map(read_stored, (first.train, first.dev, first.test))
+        return Gold(train, dev, test, entity_types(train), first.description().get("remarks", {}))
+    held_out = Workdir(first.teacher).held_out()
+    gold = read_gold(config.data, config.seed, refits=config.train.refit, held_out=held_out)
+    warn_of_faults(config, gold)
+    return gold
 
 
 def read_gold(
-    data: DataConfig, seed: int, needs_dev: bool = True, report: Report = warn_or_refuse
+    data: DataConfig,
+    seed: int,
+    needs_dev: bool = True,
+    report: Report = warn_or_refuse,
+    refits: bool = False,
+    held_out: Sequence[Sentence] | None = None,
 ) -> Gold:
-    train, dev, test = (_read(data, part, report) for part in ("train", "dev", "test"))
-    train = list(as_sentences(train, data.language))
+    """With `refits`, dev is trained on in the end. `held_out` is a dev set chosen earlier."""
+    remarks: dict[str, list[str]] = {}
+    train = list(as_sentences(_read(data, "train", report, remarks), data.language))
+    dev, test = (
+        _read(data, part, report, remarks, entity_types(train)) for part in ("dev", "test")
+    )
     for name, sentences, part in [(data.train, train, "train"), (data.dev, dev, "dev")]:
         if name is not None and not entity_types(sentences):
             found = "has no entity" if sentences else "is empty"
@@ -76,7 +111,15 @@ def read_gold(
     if data.test is not None and not test:
         raise InputError(f"{data.test}: the test set is empty. Fill it, or leave out --data.test.")
 
-    if data.dev is None and needs_dev:
+    dev, left_out = without_repeats(dev, train, data.language, "dev", report)
+    remarks["dev"] += left_out
+    learned = [*train, *as_sentences(dev if refits else (), data.language)]
+    test, left_out = without_repeats(test, learned, data.language, "test", report)
+    remarks["test"] += left_out
+    if data.dev is None and held_out is not None:
+        texts = {sentence.text for sentence in held_out}
+        train, dev = [s for s in train if s.text not in texts], list(held_out)
+    elif data.dev is None and needs_dev:
         if any(sentence.soft_labels for sentence in train):
             raise InputError(
                 f"{data.train} holds SeqMix sentences, which would leak their parents into a "
@@ -87,7 +130,11 @@ def read_gold(
         if dev:
             log.info(f"No dev file: {len(dev):,} training sentences are held out instead.")
         else:
-            reason = "too little to hold one out" if data.dev_share else "--data.dev-share is 0"
+            reason = (
+                "too little distinct text to hold one out"
+                if data.dev_share
+                else "--data.dev-share is 0"
+            )
             log.warning(
                 f"There is no dev file, and {reason}, so nothing is scored "
                 "during training, and the last weights are kept."
@@ -99,7 +146,7 @@ def read_gold(
             f"--data.fraction {data.fraction} leaves {len(train)} training sentences, with no "
             "entity in them. Use a larger fraction."
         )
-    return Gold(train, dev, test, types)
+    return Gold(train, dev, test, types, {part: remarks[part] for part in ("dev", "test")})
 
 
 def warn_of_faults(config: Config, gold: Gold) -> None:
@@ -128,6 +175,7 @@ def read_pool(
     folder: Path,
     more: Sequence[Sentence] = (),
     report: Report = warn_or_refuse,
+    resumes: bool = False,
 ) -> "Pool | None":
     """The unlabeled text of the settings, and `more`, unless the method has no use for it."""
     data, has_text = config.data, bool(config.data.unlabeled or config.data.weak)
@@ -139,12 +187,15 @@ def read_pool(
         return None
     if not (has_text or more):
         return None
+    from mixcct_jax.text.pool import build_pool, older_pool  # They bring `datasets`, which is slow.
+
+    if resumes and (older := older_pool(folder)):
+        return older
     log.info("Preparing the unlabeled text.")
     splits, dictionary = gold.splits(data.language), read_terms(data, gold)
     for finding in () if dictionary is None else TermAudit(dictionary, splits).findings():
         report(finding)
     corrects = config.method == PLUS and config.plus.correct_dictionary
-    from mixcct_jax.text.pool import build_pool  # It brings `datasets`, which takes a second.
 
     held_out = [*splits["dev"], *splits["test"]]
     text = raw_text(data, gold, more)
@@ -177,14 +228,27 @@ def _warn_of_coverage(given: Dictionary, pool: "Pool") -> None:
         log.warning(" ".join(fault))
 
 
-def _read(data: DataConfig, part: str, report: Report) -> list[Sentence]:
+def _read(
+    data: DataConfig,
+    part: str,
+    report: Report,
+    remarks: dict[str, list[str]],
+    types: Sequence[str] = (),
+) -> list[Sentence]:
+    """Adds the part's caveats to `remarks`. `types` are train's."""
+    remarks[part] = []
     if (name := getattr(data, part)) is None:
         return []
     notes = Notes()
-    sentences = read_labelled(*locate(name, data, part), notes, part)
+    sentences = with_one_spelling(
+        read_labelled(*locate(name, data, part), notes, part), types, name
+    )
+    remarks[part] += label_caveats(f"The {part} set", sentences, notes)
     for finding in audit_file(name, sentences, notes, data.allow_drift):
         report(finding)
-    kept = [replace(sentence, trust="gold") for sentence in sentences if sentence.offsets]
+    kept = [
+        replace(sentence, trust="gold", meta=None) for sentence in sentences if sentence.offsets
+    ]
     if len(kept) < len(sentences):
         log.info(f"{name}: skipped {len(sentences) - len(kept):,} sentences without words.")
     return kept

@@ -23,7 +23,13 @@ from mixcct_jax.text.tags import label_names
 from mixcct_jax.training import overview
 from mixcct_jax.training.board import board
 from mixcct_jax.training.checkpoints import Checkpoints
-from mixcct_jax.training.costs import Costs, estimate_costs, fit_schedule, measure_costs
+from mixcct_jax.training.costs import (
+    Costs,
+    estimate_costs,
+    fit_schedule,
+    measure_costs,
+    seconds_to_compile,
+)
 from mixcct_jax.training.examples import tagged_windows
 from mixcct_jax.training.guided_pool import GuidedPool
 from mixcct_jax.training.inputs import Gold
@@ -100,6 +106,7 @@ class Job:
                 stages=self.stages,
                 rounds=rounds,
                 dev=self.gold.dev,
+                caveats=self.gold.caveats("dev", config.data.language),
                 tagger=self._tagger,
                 workdir=workdir,
                 checkpoints=checkpoints,
@@ -111,7 +118,8 @@ class Job:
 
     def _teacher(self, digests: dict[str, str], started: float) -> Tagger:
         """Trains it, unless that is done."""
-        config, workdir = teacher_config(self.config), Workdir(self._with_dev.teacher)
+        config = teacher_config(self.config, len(self.examples))
+        workdir = Workdir(self._with_dev.teacher)
         if workdir.result() is None:
             log.info(f"Training {config.model.encoder} first, as a teacher.")
             if not self.gold.dev:
@@ -156,7 +164,7 @@ class Job:
         return Tagger(self.network, params, self.splitter, self.labels, language, calibration)
 
     def _begin(self, digests: dict[str, str], schedule: Schedule) -> None:
-        self.workdir.begin(self.config, digests, schedule)
+        self.workdir.begin(self.config, digests, schedule, self.gold.remarks)
         self.workdir.write_gold(self.gold.train, self.gold.dev, self.gold.test, self.synthetic)
 
     def _finish(self) -> None:
@@ -164,7 +172,7 @@ class Job:
         from mixcct_jax.training.curves import plot_curves
 
         plot_curves(self.workdir.metrics(), self.workdir.curves)
-        result = make_result(self.config, self.workdir, self.gold.test)
+        result = make_result(self.config, self.workdir, self.gold, self.findings)
         warn_if_no_gain(result, self.findings)
         self.workdir.finish(result)
 
@@ -214,11 +222,7 @@ class Job:
 
         log.info("Timing a step of each stage: --train.minutes replaces the numbers of steps.")
         costs = measure_costs(self.stages, len(self.gold.dev), self.encoder.params(self.labels))
-        # One program of each stage is compiled now. The others, and tagging, are still to come.
-        compiling = sum(
-            stage.compile_seconds * (len(stage.ladder) * stage.programs_per_shape - 0.5)
-            for stage in self.stages.values()
-        )
+        compiling = seconds_to_compile(self.stages)
         testing = 2 * costs.dev * len(self.gold.test) / max(1, len(self.gold.dev))
         left = started + 60 * self.config.train.minutes - time.monotonic()
         seconds = 0.9 * (left - compiling - testing)  # Saving takes some.

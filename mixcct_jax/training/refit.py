@@ -39,7 +39,7 @@ def plan_refit(search: Workdir, gold: Gold, language: str | None) -> Refit:
         return math.ceil(steps * len(train) / len(gold.train))
 
     return Refit(
-        Gold(train, [], gold.test, entity_types(train)),
+        Gold(train, [], gold.test, entity_types(train), gold.remarks),
         Schedule(grown(supervised), best["round"], math.ceil(joint / max(1, best["round"]))),
         read_calibration(search.model),
         {"supervised": grown(searched.pretrain_steps), "joint": searched.joint_steps},

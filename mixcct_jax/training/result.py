@@ -15,6 +15,7 @@ from mixcct_jax.tagger import Tagger
 from mixcct_jax.text.calibration import calibration_error
 from mixcct_jax.text.scores import score
 from mixcct_jax.text.sentence import Sentence
+from mixcct_jax.training.inputs import Gold
 from mixcct_jax.training.workdir import Workdir
 
 _CHANCE_GAIN = 1.0  # In points: about what choosing the best of many dev scores adds by itself.
@@ -34,7 +35,18 @@ def describe_run(config: Config, workdir: Workdir) -> dict[str, Any]:
     }
 
 
-def make_result(config: Config, workdir: Workdir, test: Sequence[Sentence]) -> dict[str, Any]:
+def score_caveats(config: Config, gold: Gold, findings: Sequence[Finding] = ()) -> list[str]:
+    """What the run's scores must be read with."""
+    of_sets = (c for part in ("dev", "test") for c in gold.caveats(part, config.data.language))
+    leaks = (finding.message for finding in findings if finding.kind == "dictionary-leakage")
+    return [*of_sets, *leaks]
+
+
+def make_result(
+    config: Config, workdir: Workdir, gold: Gold, findings: Sequence[Finding]
+) -> dict[str, Any]:
+    test = gold.test
+
     def on_test(model: Path) -> list[Sentence]:
         return list(Tagger.load(model, config.model.precision).tag(test)) if test else []
 
@@ -48,9 +60,13 @@ def make_result(config: Config, workdir: Workdir, test: Sequence[Sentence]) -> d
         supervised = {"dev": start["dev"], "test": start_test}
     search = Workdir(workdir.search).result()
     teacher = Workdir(workdir.with_dev(refits=search is not None).teacher).result()
+    caveats = [*(search or {}).get("caveats", ()), *score_caveats(config, gold, findings)]
+    has_dev = bool(best["dev"] or search)
     return {
         "dev": best["dev"],
         "test": score(test, predicted) if test else None,
+        "caveats": list(dict.fromkeys(caveats)),
+        "dev_caveat": "Dev chose the model, so its score is optimistic." if has_dev else None,
         "calibration_error": calibration_error(test, predicted),
         "best": {name: best[name] for name in ("stage", "round", "step")},
         "supervised": supervised,

@@ -11,6 +11,7 @@ from mixcct_jax.training.workdir import Workdir
 _MUST_AGREE = (
     *("model.encoder", "model.lowercase", "model.head_layers", "model.max_length"),
     *("data.fraction", "data.dev_share", "data.bare_tags", "data.language", "data.type_map"),
+    *("data.tag_column", "data.empty_tail"),
 )
 
 
@@ -29,7 +30,7 @@ def earlier_run(config: Config, digests: dict[str, str]) -> Workdir | None:
         )
     names = _MUST_AGREE + ("seed",) * (config.data.fraction < 1)
     settings = {name: flatten(config)[name] for name in names}
-    files = {name: digests.get(name) for name in ("data.train", "data.dev")}
+    files = {name: digests.get(name) for name in ("data.train", "data.dev", "model.encoder")}
     if changes := earlier.changes(settings, files):
         raise InputError(
             f"The supervised stage in {earlier.path} does not fit this run: {'; '.join(changes)}. "

@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from mixcct_jax.batches.labels import PseudoLabels
 from mixcct_jax.config import TrainConfig
 from mixcct_jax.messages import log
@@ -33,6 +35,7 @@ class Trainer:
     stages: dict[str, Stage]
     rounds: Sequence[Round]
     dev: Sequence[Sentence]
+    caveats: Sequence[str]  # Of the dev score, which the model carries with it.
     tagger: Callable[[Params], Tagger]
     workdir: Workdir
     checkpoints: Checkpoints
@@ -66,7 +69,13 @@ class Trainer:
 
     def _restore(self, round_: Round) -> tuple[State, PseudoLabels | None]:
         params, adam, pseudo = self.checkpoints.restore()
-        return self.stages[round_.stage].start(params, adam), pseudo
+        # A pool that was deleted may have come back with other sentences.
+        fits = pseudo is not None and np.array_equal(pseudo.examples, self._due(round_))
+        return self.stages[round_.stage].start(params, adam), pseudo if fits else None
+
+    def _due(self, round_: Round) -> np.ndarray:
+        steps = round_.in_stage(round_.steps.start, round_.steps.stop)
+        return self.stages[round_.stage].sampler.due(steps)
 
     def _train(
         self, round_: Round, state: State, pseudo: PseudoLabels | None, done: int, save: NextSave
@@ -96,8 +105,7 @@ class Trainer:
             self.checkpoints.save(done, state if round_.stage == "joint" else None, None)
 
     def _pseudo_label(self, round_: Round, params: Params) -> PseudoLabels | None:
-        stage = self.stages[round_.stage]
-        due = stage.sampler.due(round_.in_stage(round_.steps.start, round_.steps.stop))
+        stage, due = self.stages[round_.stage], self._due(round_)
         if not len(due):
             return None
         log.info(f"Round {round_.number}: pseudo-labelling the pool sentences that it will use.")
@@ -121,8 +129,14 @@ class Trainer:
         # A small dev set ties often, and the earlier weights may have learned far less.
         is_best = dev is None or best is None or dev["f1"] >= best["dev"]["f1"]
         if is_best:
-            origin = {"stage": round_.stage, "round": round_.number, "step": done, "dev": dev}
+            origin: dict[str, Any] = {
+                "stage": round_.stage,
+                "round": round_.number,
+                "step": done,
+                "dev": dev,
+            }
             if dev:
+                origin["caveats"] = self.caveats
                 tagger = replace(tagger, calibration=fit_calibration(self.dev, predicted))
             write_model(tagger, self.workdir.model, origin)
         if dev:

@@ -11,7 +11,7 @@ from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model import hosts
 from mixcct_jax.training.agreement import check_hosts_agree
-from mixcct_jax.training.inputs import Gold, data_digests, read_gold, read_pool, warn_of_faults
+from mixcct_jax.training.inputs import Gold, data_digests, gold_of_run, read_pool
 from mixcct_jax.training.lock import working_in
 from mixcct_jax.training.reuse import earlier_run
 from mixcct_jax.training.workdir import Workdir
@@ -48,8 +48,7 @@ def train(
 def _train(
     config: Config, workdir: Workdir, own: "Method | None", digests: dict[str, str], started: float
 ) -> None:
-    gold = read_gold(config.data, config.seed)
-    warn_of_faults(config, gold)
+    gold = gold_of_run(config, workdir)
     if config.train.refit and not gold.dev:
         raise InputError("With no dev set, all labels are trained on. Leave out --train.refit.")
     first = workdir.with_dev(config.train.refit)
@@ -79,7 +78,9 @@ def _job(
         warn_or_refuse(finding)
         findings.append(finding)
 
-    pool = hosts.leader_first(lambda: read_pool(config, gold, workdir.pool, report=report))
+    pool = hosts.leader_first(
+        lambda: read_pool(config, gold, workdir.pool, report=report, resumes=workdir.has_progress())
+    )
 
     # Imported here, so that a mistake in the data is reported without the wait for JAX.
     from mixcct_jax.encoder import Encoder

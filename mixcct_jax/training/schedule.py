@@ -35,7 +35,8 @@ class Schedule:
     def derive(cls, config: Config, gold: int, supervised_start: bool = True) -> "Schedule":
         """The schedule that the settings give, and that `gold` examples call for where silent."""
         train = config.train
-        pretrain = train.pretrain_steps or max(10 * math.ceil(gold / pretrain_batch(train)), 500)
+        epochs = 10 * math.ceil(gold / pretrain_batch(train))
+        pretrain = train.pretrain_steps or max(epochs, train.min_steps or 500)
         if config.method == "supervised":
             return cls(pretrain, 0, 0)
         epoch = max(math.ceil(gold / train.batch_size), 250)

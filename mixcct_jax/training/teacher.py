@@ -8,13 +8,17 @@ from typing import Any
 from mixcct_jax.config import Config, ModelConfig, TrainConfig
 from mixcct_jax.errors import renaming_flag
 from mixcct_jax.messages import log
+from mixcct_jax.training.schedule import pretrain_batch
 
+_EPOCHS = 3
 _TIME_SHARE = 0.3  # Of --train.minutes.
 
 
-def teacher_config(config: Config) -> Config:
+def teacher_config(config: Config, examples: int = 0) -> Config:
     """A supervised run on the same labels, with the defaults that suit a base-size encoder."""
-    train = config.train
+    train, steps = config.train, config.plus.teacher_steps
+    if train.min_steps:  # The student's steps then follow the data, and so do these.
+        steps = max(steps, math.ceil(_EPOCHS * examples / pretrain_batch(train)))
     return config.override(
         {
             "method": "supervised",
@@ -24,7 +28,7 @@ def teacher_config(config: Config) -> Config:
             "model.mix_layers": (),
             "model.head_layers": ModelConfig.head_layers,
             "train.learning_rate": TrainConfig.learning_rate,
-            "train.pretrain_steps": config.plus.teacher_steps,
+            "train.pretrain_steps": steps,
             "train.minutes": train.minutes and _TIME_SHARE * train.minutes,
             "train.supervised_from": None,
             "train.refit": False,

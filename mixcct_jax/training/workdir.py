@@ -3,13 +3,14 @@
 import dataclasses
 import json
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 from mixcct_jax.config import (
     DATA_FILES,
     MAY_CHANGE,
+    MODEL_FOLDERS,
     Config,
     flag,
     flatten,
@@ -18,17 +19,20 @@ from mixcct_jax.config import (
 )
 from mixcct_jax.errors import InputError
 from mixcct_jax.provenance import commit
-from mixcct_jax.storage import atomically, check_version, flush, read_json, stamp, write_json
-from mixcct_jax.text.read import read_labelled
+from mixcct_jax.storage import (
+    RUN_FILES,
+    atomically,
+    check_version,
+    flush,
+    read_json,
+    stamp,
+    write_json,
+    written_by_run,
+)
+from mixcct_jax.text.read import read_stored
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.write import write_jsonl
 from mixcct_jax.training.schedule import Schedule
-
-_OUTPUTS = (
-    *("model", "supervised", "checkpoints", "rounds", "search", "teacher", "tensorboard"),
-    *("result.json", "metrics.jsonl", "curves.png"),
-    *("train.jsonl", "dev.jsonl", "test.jsonl", "synthetic.jsonl", "test_predictions.jsonl"),
-)
 
 
 class Workdir:
@@ -88,7 +92,9 @@ class Workdir:
         return [self, *(fit for run in inner for fit in run.fits())]
 
     def check_same_run(self, config: Config, digests: dict[str, str]) -> None:
-        if not self.has_begun() and (taken := [n for n in _OUTPUTS if (self.path / n).exists()]):
+        taken = [n for n in RUN_FILES if (self.path / n).exists()]
+        taken = sorted({*taken} - written_by_run(self.path)) if taken else []
+        if taken and not (self.has_begun() and self.any_fit_has_progress()):
             raise InputError(
                 f"{self.path} holds files of something else, which a run would overwrite: "
                 f"{', '.join(taken)}. Name another --workdir."
@@ -97,7 +103,7 @@ class Workdir:
             return
         # A file may move, so it is compared by its content.
         settings = {n: v for n, v in flatten(config).items() if n not in (*MAY_CHANGE, *DATA_FILES)}
-        changes = self.changes(settings, {name: digests.get(name) for name in DATA_FILES})
+        changes = self.changes(settings, {n: digests.get(n) for n in (*DATA_FILES, *MODEL_FOLDERS)})
         changes += [
             f"{flag(name)} was {json.dumps(value)}, and this version has no such setting"
             for name, value in foreign_settings(self.settings()).items()
@@ -106,32 +112,40 @@ class Workdir:
             changes = [f"it was made by `mixcct {command}`"]
         if changes:
             raise InputError(
-                f"{self.path} holds another run: {'; '.join(changes)}. "
-                "Name a new --workdir, or delete that folder to start again."
+                f"{self.path} holds another run: {'; '.join(changes)}. Name a new --workdir."
             )
 
     def changes(self, settings: dict[str, Any], digests: dict[str, str | None]) -> list[str]:
         """How these settings and files differ from those of the run here."""
         run, before = self.description(), self.settings()
+        # A run from before --train.min-steps has that floor, if any, as its number of steps.
+        if "train.min_steps" not in run["settings"] and (floor := settings.get("train.min_steps")):
+            steps = before["train.pretrain_steps"]
+            before |= {
+                "train.min_steps": floor,
+                "train.pretrain_steps": None if steps == floor else steps,
+            }
         changed = [
             f"{flag(name)} was {json.dumps(before[name])} and is {json.dumps(value)}"
             for name, value in settings.items()
             if json.dumps(before[name]) != json.dumps(value)
         ]
-        return changed + [
-            f"the content of {flag(name)} differs"
-            for name, digest in digests.items()
-            if run["digests"].get(name) != digest
-        ]
+        differing = changed_content(run["digests"], digests)
+        return changed + [f"the content of {flag(name)} differs" for name in differing]
 
     def begin(
-        self, config: Config, digests: dict[str, str], schedule: Schedule | None = None
+        self,
+        config: Config,
+        digests: dict[str, str],
+        schedule: Schedule | None = None,
+        remarks: Mapping[str, list[str]] | None = None,
     ) -> None:
         run: dict[str, Any] = {
             "command": self._command,
             "settings": flatten(config),
             "digests": digests,
             "schedule": schedule and dataclasses.asdict(schedule),
+            "remarks": remarks or {},
             "resumed_at": [],
             "commit": commit(),
         }
@@ -191,8 +205,12 @@ class Workdir:
         else:
             self._synthetic.unlink(missing_ok=True)  # A start that failed may have left some.
 
+    def held_out(self) -> list[Sentence] | None:
+        """The dev set of a run that has progress."""
+        return read_stored(self.dev) if self.has_progress() and self.dev.exists() else None
+
     def synthetic(self) -> list[Sentence]:
-        return read_labelled(self._synthetic) if self._synthetic.exists() else []
+        return read_stored(self._synthetic) if self._synthetic.exists() else []
 
     def write_sentences(self, name: str, sentences: Iterable[Sentence]) -> None:
         with atomically(self.path / name) as partial, partial.open("w", encoding="utf-8") as stream:
@@ -211,3 +229,12 @@ class Workdir:
         if missing := {"command", "settings", "digests", "schedule", "resumed_at"} - run.keys():
             raise InputError(f"{self._run} lacks {min(missing)}. Restore it from a copy.")
         return run
+
+
+def changed_content(then: Mapping[str, str], now: Mapping[str, str | None]) -> list[str]:
+    """The settings whose files differ. A model's folder may be gone, or have no stored hash."""
+    return [
+        name
+        for name, digest in now.items()
+        if then.get(name) != digest and (name not in MODEL_FOLDERS or (digest and name in then))
+    ]

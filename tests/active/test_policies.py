@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from mixcct_jax.active import policies, suggest
-from mixcct_jax.active.repeats import Seen
 from mixcct_jax.text.dictionary import Dictionary
+from mixcct_jax.text.repeats import Seen
 from mixcct_jax.text.words import sentence_from_text
 
 

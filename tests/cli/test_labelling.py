@@ -1,27 +1,14 @@
 """`suggest` and `augment`, and the way from their output back into `train`."""
 
-import json
 import shutil
 
 import pytest
 
 from mixcct_jax import Tagger, train
 from mixcct_jax.active.policies import least_confidence, token_entropy
-from mixcct_jax.cli.main import main
 from mixcct_jax.text.read import read_labelled
 from mixcct_jax.text.words import sentence_from_text
 from mixcct_jax.training.inputs import read_gold
-
-
-@pytest.fixture
-def mixcct(capsys):
-    def run(*arguments, status=0):
-        capsys.readouterr()
-        assert main(list(map(str, arguments))) == status
-        run.out, run.err = capsys.readouterr()
-        return [json.loads(line) for line in run.out.splitlines() if line.startswith("{")]
-
-    return run
 
 
 @pytest.mark.parametrize(("policy", "measure"), [("nte", token_entropy), ("lc", least_confidence)])

@@ -102,3 +102,19 @@ def test_a_newer_format_is_named_and_left_as_it_is(config, file, use):
     with pytest.raises(InputError, match=r"has format version 99.*or a newer one"):
         use(config)
     assert read(file)["format_version"] == 99
+
+
+def test_a_stopped_run_keeps_the_sentences_that_it_began_on(config):
+    """Its files would now be refused, as its test set is its training set."""
+    run = read("stopped/run.json")
+    run["digests"]["data.test"] = run["digests"]["data.train"]
+    Path("stopped/run.json").write_text(json.dumps(run))
+    result = train(config.override({"data.test": config.data.train}), "stopped")
+    assert result["test"] == read("finished/result.json")["test"]
+
+
+def test_fixed_steps_that_became_a_floor_are_the_same_run(config):
+    floor = {"train.pretrain_steps": None, "train.min_steps": config.train.pretrain_steps}
+    assert train(config.override(floor), "stopped")["resumed_at"] == [33]
+    with pytest.raises(InputError, match=r"--train\.pretrain-steps was 25"):
+        train(config.override(floor | {"train.min_steps": 26}), "finished")

@@ -46,7 +46,8 @@ def test_without_the_flag_a_part_of_speech_column_is_passed_over(tmp_path):
     assert read_labelled(tmp_path / "a.conll")[0].entities[0].type == "LOC"
 
 
-def test_swapped_columns_are_pointed_out(tmp_path, capsys):
+def test_swapped_columns_are_refused(tmp_path):
     (tmp_path / "a.conll").write_text("NOUN\tdogs\nVERB\tchase\nNOUN\tcats\n")
-    read_labelled(tmp_path / "a.conll", Reading(bare_tags=True))
-    assert "3 different tags for 2 different words" in capsys.readouterr().err
+    with pytest.raises(InputError, match=r"3 different tags for 2 different .* --tag-column 2"):
+        read_labelled(tmp_path / "a.conll", Reading(bare_tags=True))
+    assert read_labelled(tmp_path / "a.conll", Reading(bare_tags=True, tag_column="2"))

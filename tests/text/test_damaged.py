@@ -51,7 +51,7 @@ REFUSED = {
     "taxonomy.jsonl": (
         '{"data": {"text": "a"}, "annotations": [{"result": [{"value": '
         '{"start": 0, "end": 1, "taxonomy": 3}}]}]}',
-        'and a "type" name',
+        "label is the number 3",
     ),
     "no-words.csv": ("sentence_id,tag\n1,B-LOC\n1,O\n2,O", "a table without labels"),
     "cut.html": (PAGE[: PAGE.rindex("<article>")], "changed or cut"),
@@ -137,7 +137,7 @@ def test_a_sheet_of_notes_is_no_labelled_table_and_an_error_names_its_sheet(tmp_
         read_labelled(file)
 
 
-@pytest.mark.parametrize("space", "\u00a0\u2003\u2028\u3000")
+@pytest.mark.parametrize("space", "\u00a0\u2003\u202f\u3000")
 def test_a_wide_space_before_a_full_stop_is_a_space(space):
     text = f"We met. Plan A{space}. it failed"
     sentences = split_sentences(sentence_from_text(text), "en")

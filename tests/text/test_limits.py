@@ -253,4 +253,4 @@ def test_a_pickle_in_a_data_file_is_not_run(save, tmp_path, kind):
 
 def test_a_formula_is_not_worked_out(save):
     file = save("a.xlsx", samples.workbook([["text"], ['="Qui"&"to"'], ["Lima"]]))
-    assert [text.text for text in read_text(file)] == ["Lima"]
+    assert [text.text for text in read_text(file)] == ["", "Lima"]

@@ -97,8 +97,8 @@ def test_faulty_columns_get_a_place_and_a_cause(save, content, message):
     ("content", "warning"),
     [
         ("a\tO\n \tO\nb\tO\n", "blank word skipped: 1"),
-        ("a\tB-LOC\nb\tB-Loc\n", "count as two types"),
-        ("a\tO\n" * 600, "one sentence of 600 words"),
+        ("a\tB-LOC\nb\tB-Loc\n", "are one type"),
+        ("a\tO\n" * 600, "one long sentence"),
     ],
 )
 def test_doubtful_columns_get_a_warning(save, capsys, content, warning):

@@ -8,7 +8,9 @@ from mixcct_jax.text.words import sentence_from_text
 
 
 def corpus(size, per_document=None):
-    sentences = [sentence_from_text(f"Lima {n}", [Entity(0, 4, "LOC")], id=n) for n in range(size)]
+    letters = str.maketrans("0123456789", "abcdefghij")  # Numbers alone would make near-repeats.
+    texts = [f"Lima {n}".translate(letters) for n in range(size)]
+    sentences = [sentence_from_text(x, [Entity(0, 4, "LOC")], id=n) for n, x in enumerate(texts)]
     return [replace(s, document=per_document and s.id // per_document) for s in sentences]
 
 

@@ -84,12 +84,6 @@ def test_prodigy_keeps_only_accepted_answers(save):
     assert mentions(file) == [["Lima/LOC"]]
 
 
-def test_doccanos_unopened_tail_is_not_read_as_empty(save, capsys):
-    records = [{"text": "Lima", "label": [[0, 4, "LOC"]]}] * 9 + [{"text": "Oslo", "label": []}] * 6
-    assert len(mentions(save("a.jsonl", jsonl(*records)))) == 9
-    assert "taken as not yet labelled" in capsys.readouterr().err
-
-
 def test_brat(save, tmp_path, capsys):
     save("a.txt", "left and right lung\r\nin Lima")
     save("a.ann", "T1\tPart 0 4;15 19\tleft lung\nT2\tLOC 24 28\tLima\nR1\tIn Arg1:T1 Arg2:T2\n")

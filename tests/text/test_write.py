@@ -159,5 +159,5 @@ def test_a_browser_sees_the_users_text_as_text(save, tmp_path):
 def test_a_table_reads_back_after_its_columns_were_moved_and_added_to(save):
     table = "Type,note,text,record,start,end\nLOC,checked,In Lima,1,3,7\n"
     assert read_labelled(save("a.csv", table)) == [
-        sentence_from_text("In Lima", [Entity(3, 7, "LOC")])
+        replace(sentence_from_text("In Lima", [Entity(3, 7, "LOC")]), meta={"note": "checked"})
     ]

@@ -13,6 +13,7 @@ from mixcct_jax.text.files import (
     printable,
     stem,
 )
+from mixcct_jax.text.readers.notes import DISCONTINUOUS
 from mixcct_jax.text.readers.source import Source
 from mixcct_jax.text.readers.spans import Span, with_spans
 from mixcct_jax.text.sentence import Sentence
@@ -55,6 +56,6 @@ def read(source: Source) -> Iterator[Sentence]:
 def _span(line: re.Match[str], text: str, source: Source, where: str) -> Span:
     edges = sorted(map(int, re.findall(r"\d+", line[2])))
     if any(_FILLED.search(text, *gap) for gap in zip(edges[1:-1:2], edges[2::2], strict=True)):
-        source.notes.add("Discontinuous entities, read as one span from first to last", where)
+        source.notes.add(DISCONTINUOUS, where)
         return Span(edges[0], edges[-1], line[1])
     return Span(edges[0], edges[-1], line[1], line[3])

@@ -1,6 +1,7 @@
 """Picks a file's reader: by the flag, else by the extension, else by the first records."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 
 from mixcct_jax.errors import InputError
@@ -23,6 +24,7 @@ from mixcct_jax.text.readers import (
     workbook,
 )
 from mixcct_jax.text.readers.source import Source
+from mixcct_jax.text.readers.text_key import TEXT_NAMES
 from mixcct_jax.text.sentence import Sentence
 
 Reader = Callable[[Source], Iterator[Sentence]]
@@ -34,12 +36,15 @@ def _json(source: Source) -> Iterator[Sentence]:
 
 def _table(source: Source, rows: Iterable[sheets.Row]) -> Iterator[Sentence]:
     rows = iter(rows)
-    head = list(islice(rows, 40))
-    reading = source.reading
+    start = list(islice(rows, 40))
+    head, rows, reading = list(sheets.trimmed(start)), chain(start, rows), source.reading
     is_texts = not source.labels and (reading.format == "csv" or reading.text_column)
     is_texts = is_texts or any(text_table.heads_entities(c) for _, c in head[: sheets.HEADER_ROWS])
-    is_words = reading.format == "word-csv" or (not is_texts and word_table.recognises(head))
-    return (word_table if is_words else text_table).read(source, chain(head, rows))
+    if reading.format == "word-csv" or (
+        not is_texts and word_table.recognises(head, source.labels)
+    ):
+        return word_table.read(source, sheets.trimmed(rows))
+    return text_table.read(source, rows)
 
 
 def _csv(source: Source) -> Iterator[Sentence]:
@@ -50,17 +55,20 @@ def _workbook(source: Source) -> Iterator[Sentence]:
     found = dict(workbook.workbook_sheets(source))
     if len(found) > 1:
         log.info(f"{source.place()} has several sheets, and each is read: {', '.join(found)}.")
-    tables = {name for name, rows in found.items() if any(len(cells) > 1 for _, cells in rows)}
+    tables = {name for name, rows in found.items() if any(any(cells[1:]) for _, cells in rows)}
     for source.sheet, rows in found.items():
         if source.labels and tables and source.sheet not in tables:
             source.notes.add("Sheets left out because one column holds no labels", source.place())
+        elif len(found) > 1:  # Rows of several sheets must be told apart again.
+            sheet = {"sheet": source.sheet}
+            yield from (replace(s, meta=sheet | {**(s.meta or {})}) for s in _table(source, rows))
         else:
             yield from _table(source, rows)
 
 
 _BY_FORMAT: dict[str | None, Reader] = {
-    **dict.fromkeys(["text", "sentences"], plain.read),
-    **dict.fromkeys(["semeval", "pubmed"], articles.read),
+    **dict.fromkeys(["text", "sentences", "paragraphs"], plain.read),
+    **dict.fromkeys(["semeval", "pubmed", "bioc"], articles.read),
     **dict.fromkeys(["csv", "word-csv"], _csv),
     "conll": conll.read,
     "brat": brat.read,
@@ -89,7 +97,17 @@ UNSUPPORTED = {
 }
 
 
-def choose(source: Source) -> Reader:
+def read_bursts(source: Source) -> Iterator[Iterator[Sentence]]:
+    """The file's records. Lines of raw text from a pipe come in a burst for each of its pauses."""
+    source.heeds_pauses = not source.labels and source.reading.format != "paragraphs"
+    reader = _choose(source)
+    source.heeds_pauses &= reader in (plain.read, _json)
+    yield reader(source)
+    while source.resume():
+        yield reader(source)
+
+
+def _choose(source: Source) -> Reader:
     named, ending = source.reading.format, extension(source.file)
     if named in _BY_FORMAT:
         return _BY_FORMAT[named]
@@ -120,18 +138,19 @@ def _by_first_lines(source: Source) -> Reader:
         return pubtator.read
     mark = sheets.delimiter(head)
     rows = [[value.strip('" ') for value in line.split(mark)] for line in head]
-    if word_table.has_sentence_column(rows) and word_table.recognises(list(enumerate(rows))):
+    if word_table.has_sentence_column(rows) and word_table.recognises(
+        list(enumerate(rows)), source.labels
+    ):
         return _csv
-    if conll.recognises(head):
+    if conll.recognises(source):
         return conll.read
-    has_text_heading = (
-        bool(rows) and len(rows[0]) > 1 and any(map(objects.TEXT_NAMES.fullmatch, rows[0]))
-    )
-    is_words = mark != "\t" and word_table.recognises(list(enumerate(rows)))
+    has_text_heading = bool(rows) and len(rows[0]) > 1 and any(map(TEXT_NAMES.fullmatch, rows[0]))
+    is_words = mark != "\t" and word_table.recognises(list(enumerate(rows)), source.labels)
     if is_words or (has_text_heading and all(" " not in name for name in rows[0])):
         return _csv
     has_tabs = any("\t" in line.strip() for line in head)
     if source.labels:
+        conll.refuse_raw_lines(source)
         # The column reader can say which line is at fault, unless this is prose.
         is_prose = not has_tabs and 2 * sum(len(line.split()) > 4 for line in head) > len(head)
         return plain.read if is_prose else conll.read

@@ -4,23 +4,27 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from mixcct_jax.errors import at
+from mixcct_jax.errors import InputError, at
 from mixcct_jax.text.readers.json_values import Objects
+from mixcct_jax.text.readers.notes import EMPTY_TAIL
 from mixcct_jax.text.readers.records import WORD_KEYS, strings, unlabeled
 from mixcct_jax.text.readers.source import Source
-from mixcct_jax.text.readers.spans import json_span, with_spans
+from mixcct_jax.text.readers.spans import SPAN_KEYS, record_spans, with_spans
 from mixcct_jax.text.sentence import Sentence
 
 PRELABELLED = "prelabelled"  # Our writer's mark: an empty list then means no entity.
 
-_SPAN_KEYS = ("label", "labels", "entities", "annotations")
+OWN_KEYS = ("relations", "Comments", "annotation_approver")
+_EMPTY = "Texts without labels, read as having no entity (export only approved ones)"
 _MIN_TAIL, _CHANCE = 5, 1e-3
 
 
 def recognises(record: dict[str, Any]) -> bool:
+    if strings(record, WORD_KEYS) is not None:
+        return False
     if "entities" in record:
         return "relations" in record or "Comments" in record
-    return _spans(record) is not None and strings(record, WORD_KEYS) is None
+    return any(isinstance(record.get(key), list) for key in SPAN_KEYS)
 
 
 def read(source: Source, records: Objects) -> Iterator[Sentence]:
@@ -29,33 +33,35 @@ def read(source: Source, records: Objects) -> Iterator[Sentence]:
     total = without = 0
     for where, record in records:
         with at(where):
-            sentence, spans = unlabeled(record), _spans(record)
-            if source.labels and spans is not None:
-                sentence = with_spans(sentence, list(map(json_span, spans)), source, where)
-        if source.labels and not spans and not record.get(PRELABELLED):
+            sentence, spans = unlabeled(record), record_spans(record, source.reading)
+            if spans is not None:
+                sentence = with_spans(sentence, spans, source, where)
+        if not spans and not record.get(PRELABELLED):
             empty.append((where, sentence))
             continue
         total, without = total + len(empty) + 1, without + len(empty)
-        yield from _as_checked(empty, source)
+        yield from _noted(empty, _EMPTY, source)
         yield sentence
         empty = []
-    # A run at the end that is too long for chance is where the labelling stopped.
-    if len(empty) >= _MIN_TAIL and ((without + 1) / (total + 2)) ** len(empty) < _CHANCE and total:
-        kind = "Texts after the last labelled one, taken as not yet labelled"
-        for where, sentence in empty:
-            source.notes.add(f"{kind} (to keep them, move a labelled one to the end)", where)
-            yield replace(sentence, entities=None)
+    # A run at the end that is too long for chance may be where the labelling stopped.
+    tail = [where for where, sentence in empty if sentence.entities is not None]
+    chance = ((without + 1) / (total + 2)) ** len(tail)
+    if source.reading.empty_tail == "drop" and total:
+        yield from (replace(sentence, entities=None) for _, sentence in empty)
+    elif len(tail) < _MIN_TAIL or chance >= _CHANCE or not total:
+        yield from _noted(empty, _EMPTY, source)
+    elif source.reading.empty_tail == "keep":
+        yield from _noted(empty, EMPTY_TAIL, source)
     else:
-        yield from _as_checked(empty, source)
+        flag = source.reading.flag("empty_tail")
+        raise InputError(
+            f"{tail[0]}: the {len(tail):,} texts from here on have no label. If they were checked "
+            f"and have no entity, add {flag} keep. If the labelling stopped here, add {flag} drop."
+        )
 
 
-def _as_checked(empty: list[tuple[str, Sentence]], source: Source) -> Iterator[Sentence]:
+def _noted(empty: list[tuple[str, Sentence]], kind: str, source: Source) -> Iterator[Sentence]:
     for where, sentence in empty:
         if sentence.entities is not None:
-            kind = "Texts without labels, read as having no entity (export only approved ones)"
             source.notes.add(kind, where)
         yield sentence
-
-
-def _spans(record: dict[str, Any]) -> list[Any] | None:
-    return next((record[key] for key in _SPAN_KEYS if isinstance(record.get(key), list)), None)

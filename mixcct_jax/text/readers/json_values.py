@@ -35,6 +35,7 @@ def _values(source: OpenFile[Any]) -> Iterator[tuple[str, Any]]:
     lines = source.lines()
     for number, line in lines:
         if line.lstrip().startswith("[") or line.strip() == "{":
+            source.heeds_pauses = False  # One value spans all lines.
             value = _loads("\n".join(chain([line], (rest for _, rest in lines))), source, number)
             for index, record in enumerate(value if isinstance(value, list) else [value], 1):
                 yield f"{source.place()}, record {index}", record

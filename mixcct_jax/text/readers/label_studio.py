@@ -1,6 +1,7 @@
 """Label Studio's tasks: the full JSON export, and the flat JSON-MIN and CSV ones."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,6 +15,8 @@ from mixcct_jax.text.readers.spans import Span, json_span, with_spans
 from mixcct_jax.text.sentence import Sentence
 
 _FULL_KEYS = ("annotations", "completions", "predictions")
+OWN_KEYS = ("annotation_id", "annotator", "created_at", "updated_at", "lead_time")
+_FILE_ADDRESS = re.compile(r"(/data/|(s3|gs|azure-blob)://)\S+|https?://\S+\.txt(\?\S*)?")
 _TWICE = "Tasks with several annotations, of which the ground truth or the newest is used"
 
 
@@ -32,6 +35,33 @@ def flattened(task: dict[str, Any]) -> dict[str, Any]:
     return data | marks | {"id": data.get("id", task.get("id"))}
 
 
+def own_keys(task: dict[str, Any]) -> tuple[str, ...]:
+    """Those that are no part of the tasks' data. A flat task has its spans under any name."""
+    if all(key in task for key in _FULL_KEYS):
+        return _FULL_KEYS
+    return (*OWN_KEYS, *(key for key, value in task.items() if _values({key: value})))
+
+
+def check_text(task: dict[str, Any]) -> None:
+    """With valueType="url", a task holds only the address of its text."""
+    text = task.get("text")
+    if isinstance(text, str) and (_FILE_ADDRESS.fullmatch(text) or _points_past_url(task, text)):
+        raise InputError(
+            f"The task's text is a file's address, {text[:80]!r}, so the export lacks the text "
+            "itself. Put each file's content in the place of its address."
+        )
+
+
+def _points_past_url(task: dict[str, Any], text: str) -> bool:
+    if not re.fullmatch(r"https?://\S+", text):
+        return False
+    results = (
+        r for each in _objects(task.get("annotations")) for r in _objects(each.get("result"))
+    )
+    values = [*_values(task), *_objects([result.get("value") for result in results])]
+    return any(type(value.get("end")) is int and value["end"] > len(text) for value in values)
+
+
 def labelled_key(tasks: Sequence[dict[str, Any]]) -> str | None:
     """The data's key that the results point to, if the template names its text after it."""
     for task in tasks:
@@ -47,10 +77,9 @@ def read(source: Source, records: Objects) -> Iterator[Sentence]:
     for where, task in records:
         is_full = all(key in task for key in _FULL_KEYS)  # A flat one may have such a column.
         with at(where):
-            sentence = unlabeled({"text": task.get("text"), "id": task.get("id")})
-            if source.labels:
-                sentence = (_full if is_full else _flat)(sentence, task, source, where)
-        if not source.labels or is_full:
+            sentence = unlabeled({key: task.get(key) for key in ("text", "id", "meta")})
+            sentence = (_full if is_full else _flat)(sentence, task, source, where)
+        if is_full:
             yield sentence
             continue
         # The flat forms have a row for each annotation, in the order of their making.
@@ -92,16 +121,21 @@ def _full(sentence: Sentence, task: dict[str, Any], source: Source, where: str) 
 
 
 def _flat(sentence: Sentence, row: dict[str, Any], source: Source, where: str) -> Sentence:
+    if not (values := _values(row)):  # A skipped task then looks like one without entities.
+        return sentence
+    spans = [span for value in values for span in _spans(value, source, where)]
+    return with_spans(sentence, spans, source, where)
+
+
+def _values(row: dict[str, Any]) -> list[dict[str, Any]]:
+    """The labelled spans of a flat task."""
     values = []
     for key, value in row.items():
         if key != "text" and isinstance(value, str) and value.startswith("[{"):
             with suppress(json.JSONDecodeError):  # A CSV cell holds them as JSON.
                 value = loads(value)
         values += [each for each in _objects(value) if "start" in each and "labels" in each]
-    if not values:  # These forms do not tell a skipped task from one without entities.
-        return sentence
-    spans = [span for value in values for span in _spans(value, source, where)]
-    return with_spans(sentence, spans, source, where)
+    return values
 
 
 def _spans(value: dict[str, Any], source: Source, where: str) -> list[Span]:
@@ -110,7 +144,7 @@ def _spans(value: dict[str, Any], source: Source, where: str) -> list[Span]:
     labels = _listed(value.get("labels"))
     if not labels:
         source.notes.add("Spans left out because they have no label", where)
-    return [json_span(value | {"type": name}) for name in labels]
+    return [json_span(value | {"type": name}, source.reading) for name in labels]
 
 
 def _listed(value: Any) -> list[Any]:

@@ -15,7 +15,7 @@ from mixcct_jax.text.readers.source import OpenFile
 
 _CHUNK = 2**18
 _START = re.compile(
-    rb"(\xef\xbb\xbf)?\s*<(\?xml|!DOCTYPE (?!html)|sentences>|Reviews>|Pubmed|Desc)"
+    rb"(\xef\xbb\xbf)?\s*<(\?xml|!DOCTYPE (?!html)|sentences>|Reviews>|Pubmed|Desc|collection>)"
 )
 
 
@@ -82,29 +82,31 @@ class _Collector:
 
     def __init__(self, names: tuple[str, ...]) -> None:
         self._names, self._depth = names, 0
-        self._open: list[TreeBuilder] = []
+        self._open: TreeBuilder | None = None  # Of the outermost wanted element.
+        self._open_depth = 0
         self._done: list[Element] = []
         self.unparsed = 0  # What was fed since the last tag or text.
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self._depth, self.unparsed = self._depth + 1, 0
         limits.check_nesting(self._depth)
-        if tag in self._names:
-            self._open.append(TreeBuilder())
+        if tag in self._names and not self._open:
+            self._open, self._open_depth = TreeBuilder(), self._depth
         if self._open:
-            self._open[-1].start(tag, attributes)
+            self._open.start(tag, attributes)
 
     def end(self, tag: str) -> None:
-        self._depth -= 1
         if self._open:
-            self._open[-1].end(tag)
-        if tag in self._names:
-            self._done.append(self._open.pop().close())
+            self._open.end(tag)
+            if self._depth == self._open_depth:
+                self._done.append(self._open.close())
+                self._open = None
+        self._depth -= 1
 
     def data(self, text: str) -> None:
         self.unparsed = 0
         if self._open:
-            self._open[-1].data(text)
+            self._open.data(text)
 
     def start_ns(self, prefix: str, name: str) -> None:
         if len(name) > limits.XML_NAMESPACE:  # It is copied into every tag's name.

@@ -9,6 +9,11 @@ from mixcct_jax.text.tags import parse_tag
 from mixcct_jax.text.tally import Tally
 
 ILLEGAL_TAGS = "Entities that begin with I- or E-, read as if with B-"
+OVERLAPPED = "Entities that are scored but not learned, as they overlap a longer or earlier one"
+DISCONTINUOUS = "Discontinuous entities, read as one span from first to last"
+ONE_SENTENCE = "Files that are one long sentence, for want of blank lines or sentence ids"
+LOST_ENTITIES = "Entities left out because their offsets select no text"
+EMPTY_TAIL = "Texts after the last labelled one, read as having no entity"
 WEAK_AS_GOLD = "Texts with weak labels, read as if they were gold"
 
 # Sound files have a few misfits in a thousand spans, and those whose offsets drifted have most.

@@ -1,28 +1,27 @@
-"""Reads objects, wherever they come from: finds their text, and the tool that wrote them."""
+"""Reads objects, wherever they come from: their text, their other keys, and which tool's labels."""
 
-import re
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+import json
+from collections.abc import Callable, Iterator
 from itertools import chain, islice
 from typing import Any
 
-from mixcct_jax.errors import InputError
-from mixcct_jax.messages import log
+from mixcct_jax.errors import at
 from mixcct_jax.text.readers import doccano, label_studio, prodigy, records
 from mixcct_jax.text.readers.json_values import Objects
 from mixcct_jax.text.readers.source import Source
+from mixcct_jax.text.readers.spans import SPAN_KEYS, is_span_list
+from mixcct_jax.text.readers.text_key import text_key
 from mixcct_jax.text.sentence import Sentence
 
-TEXT_NAMES = re.compile(
-    r"(review|full|raw)?[-_ ]?(text|body|content)s?|sentences?|abstracts?|reviews?|documents?",
-    re.IGNORECASE,
-)
 KINDS: dict[str, Callable[[Source, Objects], Iterator[Sentence]]] = {
     "records": records.read,
     "doccano": doccano.read,
     "label-studio": label_studio.read,
     "prodigy": prodigy.read,
 }
+_TOOLS = {"label-studio": label_studio, "prodigy": prodigy, "doccano": doccano}
+# Keys that our own writers add. A column of the user's may have the name, but not the type.
+_OWN_TYPES = {"weak": bool, doccano.PRELABELLED: bool, "document_offset": int, "soft_labels": list}
 _SAMPLE = 20  # The objects that show where the text is.
 
 
@@ -37,46 +36,64 @@ def read(source: Source, objects: Objects) -> Iterator[Sentence]:
         objects = ((where, label_studio.flattened(task)) for where, task in objects)
     sample = [each for _, each in head]
     named = not source.reading.text_column and label_studio.labelled_key(sample)
-    key = named or _text_key(source, sample)
-    yield from KINDS[kind](source, _with_text(source, chain(head, objects), key))
+    key = named or text_key(source, sample)
+    of_tool = _TOOLS[kind].OWN_KEYS if kind in _TOOLS and source.labels else ()
+
+    def standard() -> Objects:
+        for where, record in chain(head, objects):
+            with at(where):
+                own = label_studio.own_keys(record) if kind == "label-studio" else of_tool
+                record = _standard(record, key, own, source)
+                if kind == "label-studio":
+                    label_studio.check_text(record)
+            yield where, record
+
+    yield from (KINDS[kind] if source.labels else _read_raw)(source, standard())
 
 
 def _kind(first: dict[str, Any]) -> str:
-    tools = {"label-studio": label_studio, "prodigy": prodigy, "doccano": doccano}
-    return next((name for name, tool in tools.items() if tool.recognises(first)), "records")
+    return next((name for name, tool in _TOOLS.items() if tool.recognises(first)), "records")
 
 
-def _text_key(source: Source, sample: Sequence[dict[str, Any]]) -> str | None:
-    """None where words stand for the text."""
-    keys, flag = list(dict.fromkeys(chain(*sample))), source.reading.flag("text_column")
-    has_words = bool(records.strings(sample[0], records.WORD_KEYS))
-    if choice := source.reading.text_column:
-        if found := [key for key in keys if key.strip().casefold() == choice.casefold()]:
-            return found[0]
-        if not (source.labels and ("text" in keys or has_words)):  # It may be for the raw text.
-            raise InputError(f"{source.place()} has no {choice!r}. Give {flag} one of {keys}.")
-    if has_words or "text" in keys:
-        return None if has_words else "text"
-    words: Counter[str] = Counter()
-    for record in sample:
-        words.update({k: len(v) for k, v in record.items() if isinstance(v, str) and v[:2] != "[{"})
-    del words["id"]
-    if not words:
-        return None
-    key = max(words, key=lambda key: (bool(TEXT_NAMES.fullmatch(key.strip())), words[key]))
-    if len(words) > 1 and key.strip().casefold() != "text":
-        log.info(f"{source.place()}: taking the text from {key!r}. {flag} chooses another.")
-    return key
-
-
-def _with_text(source: Source, objects: Objects, key: str | None) -> Objects:
+def _read_raw(source: Source, objects: Objects) -> Iterator[Sentence]:
     for where, record in objects:
-        if key not in (None, "text") and not source.labels:
-            record = {name: x for name, x in record.items() if name not in records.WORD_KEYS}
-        if key is None or records.strings(record, records.WORD_KEYS) is not None:
-            yield where, record
-        elif record.get(key) is None and not source.labels:
-            source.notes.add(f"Records without {key!r}, read as blank", where)
-            yield where, record | {"text": ""}
-        else:
-            yield where, record if key == "text" else record | {"text": record.get(key)}
+        with at(where):
+            sentence = records.raw(record, where, source.notes)
+        yield sentence
+
+
+def _standard(
+    record: dict[str, Any], key: str | None, of_tool: tuple[str, ...], source: Source
+) -> dict[str, Any]:
+    """The record with its text under `text`, and what is no text or label under `meta`."""
+    words = records.strings(record, records.WORD_KEYS)
+    if key not in (None, "text") and not (source.labels and words is not None):
+        words, text = None, {"text": record.get(key), **dict.fromkeys(records.WORD_KEYS)}
+    else:
+        key, text = "text", {}
+    chosen = source.reading.tag_column
+    of_words = (*records.WORD_KEYS, *records.TAG_KEYS, chosen)
+
+    def is_read(name: str, value: Any) -> bool:
+        if name in (key, "id", *of_tool) or type(value) is _OWN_TYPES.get(name):
+            return True
+        if words is not None and name in of_words and isinstance(value, list):
+            return len(value) == len(words) or is_span_list(value)
+        if name in (*SPAN_KEYS, "overlapped", "tokens", chosen):
+            return is_span_list(value) and bool(value or source.labels or name == "entities")
+        return False
+
+    meta = {name: value for name, value in record.items() if not is_read(name, value)}
+    own = meta.get("meta")
+    if isinstance(own, dict) and own.keys().isdisjoint(
+        meta.keys() - {"meta"}
+    ):  # So that our output reads back.
+        meta = own | {name: value for name, value in meta.items() if name != "meta"}
+    return record | text | {"meta": _as_json(meta)}
+
+
+def _as_json(meta: dict[str, Any]) -> dict[str, Any]:
+    """A table's dates become text, and its NaN null."""
+    if all(type(value) in (str, int) for value in meta.values()):
+        return meta
+    return json.loads(json.dumps(meta, default=str), parse_constant=lambda _: None)

@@ -7,8 +7,13 @@ from mixcct_jax.errors import InputError, at
 from mixcct_jax.text.readers.json_values import Objects
 from mixcct_jax.text.readers.records import unlabeled
 from mixcct_jax.text.readers.source import Source
-from mixcct_jax.text.readers.spans import json_span, with_spans
+from mixcct_jax.text.readers.spans import record_spans, with_spans
 from mixcct_jax.text.sentence import Sentence
+
+OWN_KEYS = (
+    *("answer", "relations", "_input_hash", "_task_hash", "_view_id", "_is_binary"),
+    *("_session_id", "_annotator_id", "_timestamp"),
+)
 
 
 def recognises(record: dict[str, Any]) -> bool:
@@ -17,9 +22,6 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(source: Source, records: Objects) -> Iterator[Sentence]:
-    if not source.labels:
-        yield from (_task(source, where, record) for where, record in records)
-        return
     latest: dict[str, Sentence] = {}
     for where, record in records:
         sentence, key = _task(source, where, record), repr(record.get("_input_hash", where))
@@ -33,9 +35,9 @@ def read(source: Source, records: Objects) -> Iterator[Sentence]:
 
 def _task(source: Source, where: str, record: dict[str, Any]) -> Sentence:
     with at(where):
-        sentence = unlabeled({"text": record.get("text"), "id": record.get("id")})
+        sentence = unlabeled({key: record.get(key) for key in ("text", "id", "meta")})
         answer = record.get("answer", "accept" if "spans" in record else None)
-        if not source.labels or answer != "accept":
+        if answer != "accept":
             return sentence
         view = record.get("_view_id", "other" if {"label", "accept"} & {*record} else "ner_manual")
         if "spans" not in record and view not in ("ner_manual", "spans_manual"):
@@ -46,5 +48,5 @@ def _task(source: Source, where: str, record: dict[str, Any]) -> Sentence:
                 "unknown. Complete such tasks with Prodigy's ner.silver-to-gold."
             )
         spans = record.get("spans") or []
-        spans = spans if isinstance(spans, list) else [spans]
-        return with_spans(sentence, list(map(json_span, spans)), source, where)
+        listed = record | {"spans": spans if isinstance(spans, list) else [spans]}
+        return with_spans(sentence, record_spans(listed, source.reading) or [], source, where)

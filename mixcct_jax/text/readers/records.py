@@ -6,26 +6,38 @@ from dataclasses import replace
 from typing import Any
 
 from mixcct_jax.errors import InputError, at
+from mixcct_jax.messages import log
+from mixcct_jax.text.files import SURROGATE
 from mixcct_jax.text.readers.json_values import Objects
 from mixcct_jax.text.readers.soft_labels import with_soft_labels
 from mixcct_jax.text.readers.source import Source
-from mixcct_jax.text.readers.spans import EXAMPLE, json_span, with_spans
+from mixcct_jax.text.readers.spans import (
+    EXAMPLE,
+    SPAN_KEYS,
+    Span,
+    is_span_list,
+    json_span,
+    record_spans,
+    with_spans,
+)
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.text.tags import from_bare, to_tags, with_tags
+from mixcct_jax.text.tags import from_bare, is_tag, to_tags, with_tags
+from mixcct_jax.text.tally import Tally
 from mixcct_jax.text.words import check_characters, checked, sentence_from_text
 
 WORD_KEYS = ("words", "tokens")
-_TAG_KEYS = ("ner_tags", "tags", "labels", "ner")
+TAG_KEYS = ("ner_tags", "tags", "labels", "ner")
 
 
 def read(source: Source, records: Objects) -> Iterator[Sentence]:
-    for where, record in records:
+    for where, record in _with_character_offsets(source, records) if source.labels else records:
         with at(where):
             sentence = unlabeled(record)
             if source.labels:
                 sentence = _with_labels(sentence, record, source, where)
                 sentence = with_soft_labels(sentence, record.get("soft_labels"))
-        yield replace(sentence, trust="weak") if source.labels and record.get("weak") else sentence
+        is_weak = source.labels and record.get("weak") is True
+        yield replace(sentence, trust="weak") if is_weak else sentence
 
 
 def strings(record: dict[str, Any], keys: Sequence[str]) -> list[str] | None:
@@ -35,6 +47,25 @@ def strings(record: dict[str, Any], keys: Sequence[str]) -> list[str] | None:
         if isinstance(value, list) and all(isinstance(item, str) for item in value):
             return value
     return None
+
+
+def raw(record: dict[str, Any], where: str, notes: Tally) -> Sentence:
+    """A text to tag. A faulty one is mended and named, so that it does not stop the others."""
+
+    def whole(text: str) -> str:
+        if text.isascii() or not SURROGATE.search(text):
+            return text
+        notes.add("Texts with half of a character, which is read as U+FFFD", where)
+        return SURROGATE.sub("\ufffd", text)
+
+    text, words = record.get("text"), strings(record, WORD_KEYS)
+    if words is None and not isinstance(text, str | list | dict):
+        is_missing = str(text) in ("None", "nan", "NaT", "<NA>")  # As pandas and JSON have it.
+        kind = "missing, and read as blank" if is_missing else "no strings, and read as printed"
+        notes.add(f"Texts that are {kind}", where)
+        text = "" if is_missing else str(text)
+    mended = {"text": whole(text)} if isinstance(text, str) else {}
+    return unlabeled(record | mended | ({"words": list(map(whole, words))} if words else {}))
 
 
 def unlabeled(record: dict[str, Any]) -> Sentence:
@@ -50,8 +81,13 @@ def unlabeled(record: dict[str, Any]) -> Sentence:
         id = json.loads(written := json.dumps(id, ensure_ascii=False, default=str))
         check_characters(written)
     check_characters(sentence.text, id)
-    offset = record.get("document_offset")
-    return replace(sentence, id=id, document_offset=offset if type(offset) is int else 0)
+    offset, meta = record.get("document_offset"), record.get("meta")
+    return replace(
+        sentence,
+        id=id,
+        document_offset=offset if type(offset) is int else 0,
+        meta=meta if meta and isinstance(meta, dict) else None,
+    )
 
 
 def _aligned(text: str, words: list[str]) -> Sentence:
@@ -75,15 +111,8 @@ def _with_labels(
     sentence: Sentence, record: dict[str, Any], source: Source, where: str
 ) -> Sentence:
     has_words = strings(record, WORD_KEYS) is not None
-    tags = strings(record, _TAG_KEYS) if has_words else None
-    if tags and source.reading.bare_tags:
-        tags = list(map(from_bare, tags))
-    if isinstance(written := record.get("entities"), list):
-        ids = [span.get("id") if isinstance(span, dict) else None for span in written]
-        spans = [
-            json_span(span)._replace(id=id if isinstance(id, str) else None)
-            for span, id in zip(written, ids, strict=True)
-        ]
+    tags = _tags(record, source) if has_words else None
+    if (spans := _spans(record, source)) is not None:
         labelled = with_spans(sentence, spans, source, where, strict=True)
         if tags is not None and to_tags(with_tags(sentence, tags)) != to_tags(labelled):
             raise InputError('The record\'s tags and "entities" disagree. Keep only one of them.')
@@ -91,7 +120,7 @@ def _with_labels(
     if not has_words:
         raise _missing(record, 'an "entities" list (empty if there are none)')
     if tags is None:
-        if any(record.get(key) and isinstance(record[key], list) for key in _TAG_KEYS):
+        if any(record.get(key) and isinstance(record[key], list) for key in TAG_KEYS):
             raise InputError(
                 "The tags are numbers, whose meaning this file does not hold. Write a list of "
                 'names such as "B-LOC", or name the `datasets` folder or Parquet file instead.'
@@ -104,8 +133,63 @@ def _with_labels(
     return labelled
 
 
+def _spans(record: dict[str, Any], source: Source) -> list[Span] | None:
+    chosen = record.get(source.reading.tag_column or "")
+    is_tags = bool(chosen) and not is_span_list(chosen)
+    if is_tags or not (isinstance(record.get("entities"), list) or is_span_list(chosen)):
+        return None
+    more = record["overlapped"] if is_span_list(record.get("overlapped")) else []
+    spans = record_spans(record, source.reading) or []
+    return spans + [json_span(each, source.reading) for each in more]
+
+
+def _tags(record: dict[str, Any], source: Source) -> list[str] | None:
+    """Several keys may hold tags, of which at most one may have entities of its own."""
+    reading, count = source.reading, len(strings(record, WORD_KEYS) or ())
+    keys = [reading.tag_column] if reading.tag_column in record else TAG_KEYS
+    lists = {key: tags for key in keys if key and (tags := strings(record, [key])) is not None}
+    if reading.bare_tags:
+        lists = {key: list(map(from_bare, tags)) for key, tags in lists.items()}
+    if len(lists) > 1:
+        sound = {key: x for key, x in lists.items() if len(x) == count and all(map(is_tag, x))}
+        lists = {key: x for key, x in sound.items() if {*x} - {"O"}} or sound or lists
+        if sound and len(set(map(tuple, lists.values()))) > 1:
+            shown = "; ".join(f"{key!r} has {tags[:8]}" for key, tags in lists.items())
+            flag = reading.flag("tag_column")
+            raise InputError(f"Several keys hold tags: {shown}. Choose one with {flag}.")
+    return next(iter(lists.values()), None)
+
+
+def _with_character_offsets(source: Source, records: Objects) -> Objects:
+    """Beside a list of words, spans may count those. Only a whole file shows which they count."""
+    records = iter(records)
+    for first in records:
+        if strings(first[1], WORD_KEYS) is None or not first[1].get("entities"):
+            yield first
+            continue
+        rest, misfits, total = [first, *records], 0, 0
+        converted = []
+        for where, record in rest:
+            with at(where):
+                sentence, spans = unlabeled(record), _spans(record, source) or []
+            words = sentence.offsets
+            if not all(0 <= span.start < span.end <= len(words) for span in spans):
+                yield from rest
+                return
+            starts, ends = ({*edges} for edges in zip(*words or [(0, 0)], strict=True))
+            misfits += sum(span.start not in starts or span.end not in ends for span in spans)
+            total += len(spans)
+            moved = [s._replace(start=words[s.start][0], end=words[s.end - 1][1]) for s in spans]
+            written = dict.fromkeys(SPAN_KEYS) | {"entities": [s._asdict() for s in moved]}
+            converted.append((where, record | written if spans else record))
+        if 2 * misfits >= total > 0:
+            log.info(f"{source.place()}: the spans count words, and not characters.")
+        yield from converted if 2 * misfits >= total else rest
+
+
 def _missing(record: dict[str, Any], wanted: str) -> InputError:
+    keys = [key for key, value in record.items() if key != "meta" and value is not None]
     return InputError(
-        f"The record needs {wanted}; its keys are {list(record)}. A file's first record decides "
+        f"The record needs {wanted}; its keys are {keys}. A file's first record decides "
         f"its format. Write records such as {EXAMPLE}"
     )

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from mixcct_jax.errors import InputError
@@ -12,10 +12,16 @@ from mixcct_jax.text.files import BOM
 from mixcct_jax.text.readers.source import OpenFile
 from mixcct_jax.text.readers.tabs import tab_rows
 
-Row = tuple[int, list[str]]  # Its first line's number, and its cells, less empty ones at the end.
+Row = tuple[int, list[str]]  # Its first line's number, and its cells.
 
 HEADER_ROWS = 5  # A title may stand above the header.
 
+# Usual headings in a table of texts, which no text of its own would be.
+HEADINGS = re.compile(
+    r"(?i)(\w+[-_ ])?(text|body|content|sentence|abstract|review|document|comment|message|note"
+    r"|description|title|tweet|post|summary|question|answer|feedback|word|token|tag|id)s?"
+)
+_ID = re.compile(r"\S*\d\S*")
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\s]|\t)"?\s*')  # Excel reads and writes "sep=;".
 
 
@@ -27,16 +33,23 @@ def delimiter(head: Sequence[str]) -> str:
     def evenness(mark: str) -> float:
         unquoted = re.sub(rf'(?m)(?:^|(?<=[{mark}])) *"(?:[^"]+|"")*+(?:"|\Z)', "", "\n".join(head))
         counts = [line.count(mark) for line in unquoted.split("\n")]
-        # A space after each mark shows prose, unless a typed header has that too.
-        has_header = any(
-            re.fullmatch(rf"[\w #-]+({mark} [\w #-]+)+", h) for h in head[:HEADER_ROWS]
+        # A space after each mark shows prose, unless the lines begin with headings or ids.
+        firsts = [line.partition(mark)[0].strip() for line in head]
+        is_typed = any(_is_typed_header(line, mark) for line in head[:HEADER_ROWS]) or (
+            2 * sum(_ID.fullmatch(first) is not None for first in firsts) > len(firsts)
         )
-        is_prose = mark != "\t" and unquoted.count(f"{mark} ") == sum(counts) and not has_header
+        is_prose = mark != "\t" and unquoted.count(f"{mark} ") == sum(counts) and not is_typed
         if is_prose or not any(counts[:HEADER_ROWS]):
             return 0
         return Counter(filter(None, counts)).most_common(1)[0][1] / len(counts)
 
     return best if evenness(best := max("\t;,", key=evenness)) > 0.5 else "\t"
+
+
+def _is_typed_header(line: str, mark: str) -> bool:
+    names = [name.strip() for name in line.split(mark)]
+    is_short = all(re.fullmatch(r"[\w#-]+( [\w#-]+)?", name) for name in names)
+    return len(names) > 1 and is_short and any(map(HEADINGS.fullmatch, names))
 
 
 def csv_rows(source: OpenFile[Any], mark: str) -> Iterator[Row]:
@@ -70,9 +83,14 @@ def _quoted_rows(source: OpenFile[Any], mark: str) -> Iterator[Row]:
 
 
 def without_empty_end(cells: list[str]) -> list[str]:
-    while cells and not cells[-1].strip():
-        cells.pop()
-    return cells
+    end = len(cells)
+    while end and not cells[end - 1].strip():
+        end -= 1
+    return cells[:end]
+
+
+def trimmed(rows: Iterable[Row]) -> Iterator[Row]:
+    return ((number, without_empty_end(cells)) for number, cells in rows)
 
 
 def cell(cells: Sequence[str], column: int | None) -> str:

@@ -6,12 +6,13 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import IO, Generic, TypeVar
 
 from mixcct_jax.reading import AnyReading, Reading
 from mixcct_jax.text.files import BOM, STDIN, decode_lines, place
+from mixcct_jax.text.pipes import Pipe
 from mixcct_jax.text.readers.notes import Notes
 
 _HEAD_LINES = 40  # How much of a file is looked at to tell its format.
@@ -30,19 +31,46 @@ class OpenFile(Generic[R]):
 
     def __post_init__(self) -> None:
         self.sheet = ""  # Of a workbook, while it is read.
+        self.heeds_pauses = False  # Whether the lines end for now when a pipe's writer pauses.
+        self._is_paused = False
         self.start = self.stream.peek(256)[:256]
         self._unread = decode_lines(self.stream, self.file, self.reading.encoding)
 
     @functools.cached_property
     def _head(self) -> list[tuple[int, str]]:
-        return list(islice(self._unread, _HEAD_LINES))
+        return list(islice(self._rest(), _HEAD_LINES))
 
     def head(self) -> list[str]:
         """The first lines that are not blank. They are still there to be taken."""
         return [bare for _, line in self._head if (bare := _bare(line)).strip()]
 
+    def has_blank_line(self) -> bool:
+        """Between two of the first lines."""
+        return any(not a.strip() and b.strip() for (_, a), (_, b) in pairwise(self._head[1:]))
+
     def lines_with_endings(self) -> Iterator[tuple[int, str]]:
-        return chain(self._head, self._unread)
+        return chain(self._head, self._rest())
+
+    def resume(self) -> bool:
+        """Goes on to the lines after a pause. False if they have ended for good."""
+        was_paused, self._is_paused = self.heeds_pauses and self._is_paused, False
+        if was_paused:
+            del self._head
+        return was_paused
+
+    def _rest(self) -> Iterator[tuple[int, str]]:
+        pipe = self.stream.raw
+        if not isinstance(pipe, Pipe):
+            return self._unread
+
+        def until_pause() -> Iterator[tuple[int, str]]:
+            while not (self.heeds_pauses and self._is_paused) and (
+                line := next(self._unread, None)
+            ):
+                self._is_paused = self.heeds_pauses and pipe.pauses_after(line[0])
+                yield line
+
+        return until_pause()
 
     def lines(self) -> Iterator[tuple[int, str]]:
         return ((number, _bare(line)) for number, line in self.lines_with_endings())

@@ -9,7 +9,9 @@ from typing import Any, NamedTuple
 import regex
 
 from mixcct_jax.errors import InputError
+from mixcct_jax.reading import Reading
 from mixcct_jax.text import limits
+from mixcct_jax.text.readers.notes import LOST_ENTITIES, OVERLAPPED
 from mixcct_jax.text.readers.source import Source
 from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.text.tags import type_name
@@ -19,11 +21,13 @@ from mixcct_jax.text.words import (
     normalized,
     split_words,
     trimmed,
-    with_entities,
+    with_overlapping,
 )
 
 EXAMPLE = '{"text": "In Lima", "entities": [{"start": 3, "end": 7, "type": "LOC"}]}'
 
+SPAN_KEYS = ("entities", "label", "labels", "annotations", "spans")
+_KINDS_OF_OBJECT = ("span", "entity", "labels")  # What some tools write as a span's `type`.
 # How long other programs take a character to be.
 _COUNTINGS: dict[str, Callable[[str], int]] = {
     "CRLF as one character": lambda unit: 1 if unit == "\r\n" else len(unit),
@@ -44,20 +48,65 @@ class Span(NamedTuple):
     id: str | None = None
 
 
-def json_span(written: Any) -> Span:
+def is_span_list(value: Any) -> bool:
+    """Unlike a text's classes, which may stand under the same keys."""
+    return isinstance(value, list) and all(
+        isinstance(each, list) or (isinstance(each, dict) and {"start", "start_offset"} & {*each})
+        for each in value
+    )
+
+
+def record_spans(record: dict[str, Any], reading: Reading) -> list[Span] | None:
+    """From whichever key holds them. None if the record has no list under any such key."""
+    keys = [reading.tag_column] if reading.tag_column in record else SPAN_KEYS
+    lists = {key: record[key] for key in keys if key and isinstance(record.get(key), list)}
+    if any(map(is_span_list, lists.values())):  # Then a list of strings holds classes or tags.
+        lists = {k: x for k, x in lists.items() if not all(isinstance(e, str) for e in x) or not x}
+    found = {k: [json_span(each, reading) for each in x] for k, x in lists.items() if x}
+    if len({frozenset(span[:3] for span in spans) for spans in found.values()}) > 1:
+        shown = "; ".join(f"{key!r} has {[s[:3] for s in x[:3]]}" for key, x in found.items())
+        raise InputError(
+            f"Several keys hold entities: {shown}. Choose one with {reading.flag('tag_column')}."
+        )
+    return next(iter(found.values()), [] if lists else None)
+
+
+def json_span(written: Any, reading: Reading) -> Span:
     """From `[start, end, type]`, or from an object under any of the tools' names."""
     fields = written if isinstance(written, dict) else {}
     if isinstance(written, list):
         fields = dict(zip(("start", "end", "type"), written, strict=False))
     start, end = (_whole(fields.get(e, fields.get(f"{e}_offset"))) for e in ("start", "end"))
-    name, text, score = fields.get("type", fields.get("label")), *map(fields.get, ("text", "score"))
+    name, text, score, id = _type(fields, reading), *map(fields.get, ("text", "score", "id"))
     if not (type(start) is int and type(end) is int and isinstance(name, str) and name.strip()):
         raise InputError(
             f"The entity {json.dumps(written, ensure_ascii=False, default=str)[:200]} needs whole "
             f'numbers "start" and "end", and a "type" name, as in {EXAMPLE}'
         )
     text, score = text if isinstance(text, str) else None, score if type(score) is float else None
-    return Span(start, end, name, text, score)
+    return Span(start, end, name, text, score, id if isinstance(id, str) else None)
+
+
+def _type(fields: dict[str, Any], reading: Reading) -> Any:
+    kind, label = fields.get("type"), fields.get("label")
+    if reading.tag_column in ("type", "label") and kind and label:
+        name = fields[str(reading.tag_column)]
+    elif not kind or (label and str(kind).lower() in _KINDS_OF_OBJECT):
+        name = label
+    elif label in (None, "", kind, fields.get("text")):
+        name = kind
+    else:
+        raise InputError(
+            f'An entity has the "type" {kind!r:.80} and the "label" {label!r:.80}. Choose its '
+            f"type with {reading.flag('tag_column')} type or {reading.flag('tag_column')} label."
+        )
+    if type(name) is int and str(name) not in reading.renamed_types():
+        raise InputError(
+            f"An entity's label is the number {name}, and this file does not hold the labels' "
+            f"names. Name each number, as in {reading.flag('type_map')} {name}=Drug, or export "
+            "the labels with their names."
+        )
+    return str(name) if type(name) is int else name
 
 
 def _whole(offset: Any) -> Any:
@@ -95,16 +144,25 @@ def with_spans(
             continue
         if not strict and not span.text and not _selects_text(span, text):
             notes.span(source.file, f"{where}: {span.start}-{span.end} selects no text")
-            notes.add("Entities left out because their offsets select no text", where)
+            notes.add(LOST_ENTITIES, where)
             continue
-        entity = _entity(span, text)
+        entity = _entity(span if strict else span._replace(id=None), text)  # A tool's is no term's.
         cuts = cuts_word(entity.start, entity.end)
         notes.span(source.file, f"{where}: {_in_context(entity, text)!r}" if cuts else None)
         if cuts:
             notes.add("Entities whose edge splits a word; check the offsets", where)
         notes.type_places.setdefault(entity.type, where)
         entities.append(entity)
-    return with_entities(sentence, _without_overlaps(entities, source, where))
+    return with_noted_overlaps(sentence, entities, source, where)
+
+
+def with_noted_overlaps(
+    sentence: Sentence, entities: Sequence[Entity], source: Source, where: str
+) -> Sentence:
+    labelled = with_overlapping(sentence, entities)
+    for _ in labelled.overlapped:
+        source.notes.add(OVERLAPPED, where)
+    return labelled
 
 
 def _check_overlap(spans: Sequence[Span], text: str) -> None:
@@ -158,18 +216,3 @@ def _entity(span: Span, text: str) -> Entity:
 def _in_context(entity: Entity, text: str) -> str:
     start, end = entity.start, entity.end
     return f"{text[max(0, start - 12) : start]}[{text[start:end][:60]}]{text[end : end + 12]}"
-
-
-def _without_overlaps(entities: list[Entity], source: Source, where: str) -> list[Entity]:
-    """A word has one tag, so the longest of overlapping entities wins, then the earliest."""
-    kept: list[Entity] = []
-    covered: set[int] = set()
-    for entity in sorted(entities, key=lambda e: (e.start - e.end, e.start)):
-        characters = range(entity.start, entity.end)
-        if covered.isdisjoint(characters):
-            kept.append(entity)
-            covered.update(characters)
-        else:
-            kind = "Entities left out because they are nested in or overlap a longer or earlier one"
-            source.notes.add(kind, where)
-    return kept

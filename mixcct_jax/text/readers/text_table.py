@@ -11,14 +11,25 @@ from mixcct_jax.errors import InputError, at
 from mixcct_jax.messages import log
 from mixcct_jax.text.readers import objects
 from mixcct_jax.text.readers.json_values import Objects, loads
-from mixcct_jax.text.readers.sheets import HEADER_ROWS, Row, cell, chosen_column, whole_number
+from mixcct_jax.text.readers.sheets import (
+    HEADER_ROWS,
+    HEADINGS,
+    Row,
+    cell,
+    chosen_column,
+    whole_number,
+    without_empty_end,
+)
 from mixcct_jax.text.readers.source import Source
+from mixcct_jax.text.readers.text_key import TEXT_NAMES
 from mixcct_jax.text.sentence import Sentence
 
 ENTITY_COLUMNS = ["record", "id", "text", "start", "end", "type", "entity", "score", "entity_id"]
 
+META_PREFIX = "meta."  # Begins the heading of a user's column that has the name of one of those.
 _START = re.compile(r"(char[-_ ])?(start|begin)([-_ ]?(char|offset|index|idx|pos))?")
 _END = re.compile(r"(char[-_ ])?(end|stop)([-_ ]?(char|offset|index|idx|pos))?")
+_DIGIT = re.compile(r"\d")
 _HEADING = re.compile(r"[^\W\d][^.!?]{0,39}|")
 
 
@@ -27,12 +38,16 @@ def heads_entities(cells: Sequence[str]) -> bool:
 
 
 def read(source: Source, rows: Iterable[Row]) -> Iterator[Sentence]:
-    filled = (row for row in rows if row[1])
-    header, head = _split_header(source, list(islice(filled, 40)))
-    body = chain(head, filled)
+    rows, start = iter(rows), list[Row]()
+    while sum(any(cells) for _, cells in start) < 40 and (more := list(islice(rows, 40))):
+        start += more
+    filled = [(number, cells) for number, row in start if (cells := without_empty_end(row))]
+    header, head = _split_header(source, filled)
+    above = len(filled) - len(head)
+    body = chain((row for row in start if not above or row[0] > filled[above - 1][0]), rows)
     columns = {name.strip().lower(): index for index, name in enumerate(header)}
     if heads_entities(header):
-        return objects.read(source, _entity_rows(source, columns, body))
+        return objects.read(source, _entity_rows(source, header, body))
     if source.labels and _has_a_span_a_row(columns, head):
         raise InputError(
             f"{source.place()} has one span in each row, which is read only under the headings "
@@ -40,17 +55,30 @@ def read(source: Source, rows: Iterable[Row]) -> Iterator[Sentence]:
             "the rows of one text the same number, and keep them together. For a text without "
             "entities, leave the last three empty."
         )
-    if source.labels and not {"annotation_id", "entities", "label", "spans"} & set(header):
+    if source.labels and not {"annotation_id", *_span_columns(source)} & set(header):
         raise InputError(
             f"{source.place()} is a table without labels that can be read. Give it a word in each "
             "row, under the headings `sentence_id`, `word` and `tag`."
         )
     width = len(header) or max((len(cells) for _, cells in head), default=1)
-    names = header or [str(number) for number in range(1, width + 1)]
+    names = _distinct(header or [""] * width)
     if (choice := source.reading.text_column) and not source.labels:
         flag = source.reading.flag("text_column")
-        names[chosen_column(header, width, choice, flag, source.place())] = choice
+        column = chosen_column(header, width, choice, flag, source.place())
+        names[column] = choice
     return objects.read(source, _text_rows(source, names, body))
+
+
+def _distinct(header: list[str]) -> list[str]:
+    """A column without a heading has its number, and so has a heading's second column."""
+    names: dict[str, None] = {}
+    for number, name in enumerate(header, 1):
+        names[f"{name} {number}".strip() if name in names or not name else name] = None
+    return list(names)
+
+
+def _span_columns(source: Source) -> set[str]:
+    return {"entities", "label", "spans", source.reading.tag_column or "label"}
 
 
 def _has_a_span_a_row(columns: dict[str, int], head: Sequence[Row]) -> bool:
@@ -64,48 +92,83 @@ def _split_header(source: Source, head: Sequence[Row]) -> tuple[list[str], Seque
     width = max((len(cells) for _, cells in head), default=0)
     for index, (_, cells) in enumerate(head[:HEADER_ROWS]):
         names = [name.strip() for name in cells]
-        is_named = any(
-            objects.TEXT_NAMES.fullmatch(n) or (n and n.casefold() == choice) for n in names
-        )
+        is_named = any(TEXT_NAMES.fullmatch(n) or (n and n.casefold() == choice) for n in names)
         if is_named and (
             len(names) > 1 or width == 1 or index + 1 == len(head) or len(head[index + 1][1]) == 1
         ):
             return [name.lower() if name.lower() == "id" else name for name in names], head[
                 index + 1 :
             ]
-    # Unknown headings are short, fill the row, and stand above something longer.
     index = next((n for n, (_, cells) in enumerate(head) if len(cells) == width), 0)
-    if width > 1 and index < HEADER_ROWS and all(map(_HEADING.fullmatch, head[index][1])):
-        below = [cells for _, cells in head[index + 1 :]]
-        if not all(_HEADING.fullmatch(value) for cells in below for value in cells):
-            log.info(f"{source.place(head[index][0])}: reading from below the header.")
-            return list(head[index][1]), head[index + 1 :]
+    if head and index < HEADER_ROWS and _is_unknown_header(source, head[index:]):
+        log.info(f"{source.place(head[index][0])}: reading from below the header.")
+        return list(head[index][1]), head[index + 1 :]
     return [], head
 
 
+def _is_unknown_header(source: Source, rows: Sequence[Row]) -> bool:
+    """Headings are short, and stand above something of another kind."""
+    (number, names), below = rows[0], [cells for _, cells in rows[1:]]
+    if not (below and all(map(_HEADING.fullmatch, names))):
+        return False
+    if len(names) > 1:
+        # "R1" above "R2" is an id, and "Ann" above "7" a heading.
+        is_id = any(
+            _DIGIT.search(name) and all(_DIGIT.search(cell(cells, n)) for cells in below)
+            for n, name in enumerate(names)
+        )
+        differs = not all(_HEADING.fullmatch(value) for cells in below for value in cells)
+        return any(map(HEADINGS.fullmatch, names)) or (differs and not is_id)
+    is_word = re.fullmatch(r"[\w-]+", names[0], re.ASCII) is not None
+    if source.reading.text_column or not is_word:
+        return False
+    if HEADINGS.fullmatch(names[0]) or "_" in names[0]:
+        return True
+    if all(" " in cells[0].strip() for cells in below):
+        flag = source.reading.flag("text_column")
+        raise InputError(
+            f"{source.place(number)}: {names[0]!r} may be a heading or a text. If it is a heading, "
+            f"add {flag} {names[0]}, and otherwise {flag} 1."
+        )
+    return False
+
+
 def _text_rows(source: Source, names: list[str], rows: Iterable[Row]) -> Objects:
-    for number, cells in rows:
+    """A blank row is a record too. An empty line is such a row only between those of one column."""
+    waiting: list[int] = []
+    for number, row in rows:
+        cells = without_empty_end(row)
+        if not cells and (len(row) < 2 or source.labels):
+            waiting += [number] * (len(names) == 1)
+            continue
+        yield from ((source.place(blank), {names[0]: ""}) for blank in waiting)
+        waiting = []
         if len(cells) > len(names):
             raise InputError(
                 f"{source.place(number)}: there are {len(cells)} cells where {len(names)} are "
                 "expected. Put a text that holds the separator in double quotes."
             )
-        record: dict[str, Any] = {name: cell(cells, n) for n, name in enumerate(names)}
-        for key in {"entities", "label", "spans"} & record.keys():
+        record: dict[str, Any] = {name: cell(row, n) for n, name in enumerate(names)}
+        for key in _span_columns(source) & record.keys():
             with at(source.place(number)), suppress(json.JSONDecodeError):
-                record[key] = loads(record[key])
+                record[key] = loads(record[key]) if record[key][:1] == "[" else record[key]
         yield source.place(number), record
 
 
-def _entity_rows(source: Source, columns: dict[str, int], rows: Iterable[Row]) -> Objects:
+def _entity_rows(source: Source, header: list[str], rows: Iterable[Row]) -> Objects:
     """Rows with one `record` number belong together. Those of a long text give it only once."""
-    named = (
-        (number, {name: cell(cells, columns.get(name)) for name in ENTITY_COLUMNS})
-        for number, cells in rows
-    )
+    columns = {name.strip().lower(): n for n, name in reversed(list(enumerate(header)))}
+    own = {columns.get(name) for name in ENTITY_COLUMNS}
+    others = {
+        _unescaped(name).removeprefix(META_PREFIX): n
+        for n, name in enumerate(_distinct(header))
+        if n not in own
+    }
+    filled = (row for row in rows if without_empty_end(row[1]))
     seen = set()
-    for key, group in groupby(named, lambda row: row[1]["record"]):
-        numbers, cells = zip(*group, strict=True)
+    for key, group in groupby(filled, lambda row: cell(row[1], columns["record"])):
+        numbers, written = zip(*group, strict=True)
+        cells = [{name: cell(row, columns.get(name)) for name in ENTITY_COLUMNS} for row in written]
         where, id = source.place(numbers[0]), cells[0]["id"]
         if key in seen and source.labels:
             raise InputError(f"{where}: record {key} has rows apart. Sort the table by `record`.")
@@ -113,6 +176,7 @@ def _entity_rows(source: Source, columns: dict[str, int], rows: Iterable[Row]) -
         record: dict[str, Any] = {
             "id": (_unescaped(id) or None) if whole_number(id) is None else int(id),
             "text": _unescaped(max((row["text"] for row in cells), key=len)),
+            "meta": {name: _unescaped(cell(written[0], n)) for name, n in others.items()},
         }
         if cells[0]["type"] != "?":
             record["entities"] = [_entity(row) for row in cells if row["start"] or row["type"]]

@@ -2,15 +2,23 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice, pairwise
 from typing import NamedTuple
 
 from mixcct_jax.errors import InputError, at
-from mixcct_jax.messages import log
+from mixcct_jax.text.readers.notes import ONE_SENTENCE
 from mixcct_jax.text.readers.sheets import HEADER_ROWS, Row, cell, column_named
 from mixcct_jax.text.readers.source import Source
+from mixcct_jax.text.readers.tag_columns import (
+    are_tags,
+    chosen_tag_column,
+    entity_layers,
+    refuse_characters,
+    with_layers,
+)
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.text.tags import from_bare, is_prefixed, is_tag, parse_tag, with_tags
+from mixcct_jax.text.tags import from_bare, is_prefixed, is_tag, parse_tag
 from mixcct_jax.text.words import checked
 
 WORD_HEADER = re.compile(r"(word|token|text|form)s?", re.IGNORECASE)
@@ -26,13 +34,13 @@ _FORMAT = "Name the columns `sentence_id`, `word` and `tag` in a header."
 
 class _Columns(NamedTuple):
     word: int
-    tag: int | None
+    tags: list[int]  # The layer to learn from, and any nested in it.
     groups: list[int]  # Ids of sentences or documents, whose change ends a sentence.
     has_sentence_ids: bool  # Then a blank row ends nothing.
     width: int
 
 
-def recognises(head: Sequence[Row]) -> bool:
+def recognises(head: Sequence[Row], labels: bool) -> bool:
     """Single words beside tags, or below a heading that says so."""
     header, rows = _split_header(head)
     filled = [cells for _, cells in rows if cells]
@@ -42,8 +50,10 @@ def recognises(head: Sequence[Row]) -> bool:
         top = head[0][1] if head else []
         if len(top) == 2 and column_named(top, SENTENCE_HEADER) == 0:
             return False  # The words are missing, and the ids are none.
-        tags = [cells[-1].strip() for cells in filled if len(cells) > 1]
-        return 2 * sum(map(is_tag, tags)) > len(filled) and any(map(is_prefixed, tags))
+        pairs = [(cells[-2].strip(), cells[-1].strip()) for cells in filled if len(cells) > 1]
+        words, tags = [word for word, _ in pairs], [tag for _, tag in pairs]
+        is_sure = any(map(is_prefixed, tags)) if labels else are_tags(words, tags)
+        return 2 * sum(map(is_tag, tags)) > len(filled) and is_sure
     word = column_named(header, WORD_HEADER)
     is_words = 2 * sum(" " in cell(cells, word).strip() for cells in filled) < max(1, len(filled))
     has_tags = any(is_tag(value.strip()) for cells in filled for value in cells[1:])
@@ -64,8 +74,15 @@ def has_sentence_column(rows: Sequence[Sequence[str]]) -> bool:
 
 def read(source: Source, rows: Iterable[Row]) -> Iterator[Sentence]:
     rows = iter(rows)
-    header, head = _split_header(list(islice(rows, 200)))
-    columns = _columns(source, header, [cells for _, cells in head if cells])
+    # All rows show which column has the labels, as its first entity may come late.
+    header, head = _split_header(list(islice(rows, None if source.labels else 200)))
+    filled = [cells for _, cells in head if cells and cells != header]
+    columns = _columns(source, header, filled)
+    if source.labels:
+        words, tags = (
+            [cell(x, n).strip() for x in filled] for n in (columns.word, columns.tags[0])
+        )
+        refuse_characters(source, words, tags)
     group: list[Row] = []
     current, count = [""] * len(columns.groups), 0
     for number, cells in chain(head, rows, [(0, [])]):
@@ -73,8 +90,7 @@ def read(source: Source, rows: Iterable[Row]) -> Iterator[Sentence]:
         ids = [cell(cells, n).strip() or id for n, id in zip(columns.groups, current, strict=True)]
         if group and (ids != current or not (cells or (columns.has_sentence_ids and number))):
             if not (count or number) and len(group) > LONG_SENTENCE:
-                kind = "Files that are one long sentence, for want of blank rows or sentence ids"
-                source.notes.add(kind, source.place())
+                source.notes.add(ONE_SENTENCE, source.place())
             yield _sentence(source, group, columns)
             group, count = [], count + 1
         current = ids
@@ -96,17 +112,15 @@ def _columns(source: Source, header: list[str], rows: list[list[str]]) -> _Colum
         width = len(rows[0]) if rows else 2
         numbered = has_sentence_column(rows)
         is_counter = width > 2 and all(row[0].strip().isdecimal() for row in rows)
-        return _Columns(int(numbered or is_counter), width - 1, [0] * numbered, numbered, width)
-    names, is_bare = [name.strip() for name in header], source.reading.bare_tags
-    tags = [n for n, name in enumerate(names) if TAG_HEADER.fullmatch(name)]
+        word = int(numbered or is_counter)
+        named = {f"column {n + 1}": n for n in range(word + 1, width)}
+        tags = _tag_columns(source, [], width, named, rows) or [width - 1]
+        return _Columns(word, tags, [0] * numbered, numbered, width)
+    names = [name.strip() for name in header]
+    named = {name: n for n, name in enumerate(names) if TAG_HEADER.fullmatch(name)}
+    tags = _tag_columns(source, names, len(names), named, rows)
     if source.labels and not tags:
         raise InputError(f"{source.place()} has no column of tags. {_FORMAT}")
-    fitting = [
-        n for n in tags if is_bare != all(is_tag(cell(row, n).strip() or "O") for row in rows)
-    ]
-    tag = max(fitting or tags, key=lambda n: ("ner" in names[n].lower(), n), default=None)
-    if source.labels and tag is not None and len(fitting) > 1:
-        log.info(f"{source.place()}: reading tags from {names[tag]!r}. Rename it to take another.")
     sentences = [n for n, name in enumerate(names) if SENTENCE_HEADER.fullmatch(name)]
     others = [
         n
@@ -114,7 +128,20 @@ def _columns(source: Source, header: list[str], rows: list[list[str]]) -> _Colum
         if _ID_HEADER.fullmatch(name) and _stays([cell(row, n).strip() for row in rows])
     ]
     word = column_named(header, WORD_HEADER) or 0
-    return _Columns(word, tag, sentences + others, bool(sentences), len(header))
+    return _Columns(word, tags, sentences + others, bool(sentences), len(header))
+
+
+def _tag_columns(
+    source: Source, header: list[str], width: int, named: dict[str, int], rows: list[list[str]]
+) -> list[int]:
+    """`named` are the columns that could hold tags."""
+    if (chosen := chosen_tag_column(source, header, width)) is not None:
+        return [chosen]
+    values = {name: [cell(row, n).strip() for row in rows] for name, n in named.items()}
+    prefixed = {name: x for name, x in values.items() if 2 * sum(map(is_tag, x)) > len(x)}
+    if source.reading.bare_tags or not prefixed:
+        return [*(named[name] for name in [n for n in named if n not in prefixed] or named)][-1:]
+    return [named[name] for name in entity_layers(source, prefixed)]
 
 
 def _stays(values: Sequence[str]) -> bool:
@@ -124,9 +151,10 @@ def _stays(values: Sequence[str]) -> bool:
 
 
 def _sentence(source: Source, rows: list[Row], columns: _Columns) -> Sentence:
-    words, tags = [], []
+    words, layers = [], []
     for number, cells in rows:
-        word, tag = cell(cells, columns.word).strip(), cell(cells, columns.tag).strip()
+        word = cell(cells, columns.word).strip()
+        tag, *nested = [cell(cells, n).strip() for n in columns.tags] or [""]
         tag = from_bare(tag) if source.reading.bare_tags and tag else tag
         with at(source.place(number)):
             if len(cells) > columns.width:
@@ -140,12 +168,11 @@ def _sentence(source: Source, rows: list[Row], columns: _Columns) -> Sentence:
                 )
         if word:
             words.append(word)
-            tags.append(tag)
+            layers.append([tag, *(each or "O" for each in nested)])
         else:
             source.notes.add("Rows with a blank word skipped", source.place(number))
     with at(where := source.place(rows[0][0])):
         sentence = checked(Sentence.from_words(words))
-    if not source.labels:
-        return sentence
-    source.notes.tags(source.file, tags, where)
-    return with_tags(sentence, tags)
+        if not (source.labels and layers):
+            return replace(sentence, entities=()) if source.labels else sentence
+        return with_layers(sentence, list(zip(*layers, strict=True)), source, where)

@@ -1,5 +1,6 @@
 """The sheets of an .xlsx workbook, as rows of text."""
 
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
@@ -9,9 +10,13 @@ from xml.etree.ElementTree import ParseError
 from mixcct_jax.errors import InputError
 from mixcct_jax.text import limits
 from mixcct_jax.text.readers import markup
-from mixcct_jax.text.readers.sheets import Row, without_empty_end
+from mixcct_jax.text.readers.sheets import HEADINGS, Row, without_empty_end
 from mixcct_jax.text.readers.source import OpenFile
 
+_NOTES = re.compile(
+    r"(?i)_?(read[-_ ]?me|notes?|about|info(rmation)?|instructions?|help|cover|legend|licen[cs]e"
+    r"|meta[-_ ]?data|change[-_ ]?log|documentation|sources?|liesmich|hinweise|lisez[- ]?moi)\b.*"
+)
 _REMEDY = "save it as CSV"
 _ROW_BYTES, _CELL_BYTES = 200, 8  # About what they take in memory, even if they are empty.
 
@@ -28,7 +33,21 @@ def workbook_sheets(source: OpenFile[Any]) -> Iterator[tuple[str, list[Row]]]:
         raise InputError(
             f"{source.place()} is not a whole .xlsx workbook ({error}). Save it again, or as CSV."
         ) from error
-    yield from ((name, rows) for name, rows in sheets.items() if any(cells for _, cells in rows))
+    filled = {name: rows for name, rows in sheets.items() if rows}
+    notes = [name for name, rows in filled.items() if _holds_notes(name, rows)]
+    for name, rows in filled.items():
+        if name in notes and len(notes) < len(filled):
+            source.notes.add("Sheets of notes left out", f"{source.place()}, sheet {name!r}")
+        else:
+            yield name, rows
+
+
+def _holds_notes(name: str, rows: list[Row]) -> bool:
+    """By its name, unless it is a table of texts or terms that is called "Notes"."""
+    if not _NOTES.fullmatch(name.strip()):
+        return False
+    is_headed = any(HEADINGS.fullmatch(value) or value.lower() == "term" for value in rows[0][1])
+    return not (is_headed and "note" in name.lower())
 
 
 def _check_parts(stream: IO[bytes], packed: int, where: str) -> None:
@@ -59,5 +78,7 @@ def _sheets(stream: IO[bytes], packed: int, where: str) -> dict[str, list[Row]]:
             cells = ["" if value is None else str(value) for value in values]
             size += _ROW_BYTES + _CELL_BYTES * len(cells) + sum(map(len, cells))
             limits.check_unpacked(size, packed, where, _REMEDY)
-            rows.append((number, without_empty_end(cells)))
+            rows.append((number, without_empty_end(cells) or ["", ""]))  # As ",", a row in CSV.
+        while rows and not any(rows[-1][1]):
+            rows.pop()
     return sheets

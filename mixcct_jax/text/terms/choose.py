@@ -1,5 +1,6 @@
 """Picks a term list's reader: by the flag, else by the extension, else by the content."""
 
+import re
 from collections.abc import Collection, Iterator
 
 from mixcct_jax.errors import InputError
@@ -13,6 +14,7 @@ from mixcct_jax.text.readers.workbook import workbook_sheets
 from mixcct_jax.text.terms import lines, mesh, patterns, table
 from mixcct_jax.text.terms.entry import FORMAT, Entry
 
+_FEATURE = re.compile(r"=>|[:&;][A-Za-z]\w+=")
 _BY_EXTENSION: dict[str, TermFormat] = {
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], "spacy"),
     ".xlsx": "xlsx",
@@ -35,7 +37,24 @@ def read_entries(source: OpenFile[TermReading], known: Collection[str]) -> list[
             source.notes.add("Empty terms left out", entry.where)
     if not entries:
         raise InputError(f"{source.place()} holds no terms. {FORMAT}")
+    if source.reading.dictionary_format != "lines" and not any(entry.id for entry in entries):
+        _refuse_marks(entries, source.reading)
     return entries
+
+
+def _refuse_marks(entries: list[Entry], reading: TermReading) -> None:
+    """Other tools put a term's features or its clean name behind it, and it would never match."""
+    marked = [entry for entry in entries if "=" in entry.term or "|" in entry.term]
+    if 2 * len(marked) <= len(entries):
+        marked = [entry for entry in marked if _FEATURE.search(entry.term)]
+    if marked:
+        term = marked[0].term
+        mark = _FEATURE.search(term) or re.search("[=|]", term)
+        raise InputError(
+            f"{marked[0]}, has {term[mark.start() if mark else 0 :]!r:.60} after the term, as the "
+            "lists of GATE and FlashText do. Remove such marks, or put a tab before a type. If "
+            f"they belong to the terms, add {reading.flag('dictionary_format')} lines."
+        )
 
 
 def _entries(source: OpenFile[TermReading], known: Collection[str]) -> Iterator[Entry]:

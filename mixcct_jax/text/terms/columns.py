@@ -1,13 +1,16 @@
 """Finds a term table's header, and the columns of terms, types, synonyms and ids."""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from mixcct_jax.errors import InputError
 from mixcct_jax.reading import TermReading
+from mixcct_jax.text.files import extension, stem
 from mixcct_jax.text.readers.sheets import HEADER_ROWS, Row, cell, chosen_column, column_named
+from mixcct_jax.text.readers.source import OpenFile
 from mixcct_jax.text.tags import type_name
 
 SAMPLE_ROWS = 2000
@@ -15,16 +18,26 @@ CTD_HEADING = re.compile(r"(Disease|Chemical|Gene)(Name|Symbol)")
 
 _HEADINGS = {
     "term_column": re.compile(
-        r"(?i:(preferred[-_ ]?)?(term|name|word|phrase|keyword|pattern|entity|text)s?)|"
-        + CTD_HEADING.pattern
+        r"(?i:(pref(erred)?[-_ ]?)?(term|name|word|phrase|keyword|pattern|entity|text)s?"
+        r"|pref(erred)?[-_ ]?label)|" + CTD_HEADING.pattern
     ),
     "type_column": re.compile(r"(?i)(entity[-_ ]?)?(type?|label|category|class|tag)s?|entity"),
     "synonym_column": re.compile(
-        r"(?i)(synonym(e|s|\(s\))?|alias(es)?|variants?|abbreviations?|(alt\w*|other)[-_ ]names?)"
-        r"[-_ ]?\d*"
+        r"(?i)(synonym(e|s|\(s\))?|alias(es)?|variants?|abbreviations?"
+        r"|(alt\w*|other)[-_ ]?(name|label)s?)[-_ ]?\d*"
     ),
     "id_column": re.compile(r"(?i:(\w+[-_ ])?id|identifier|code|cui)|[A-Z][a-z]+I[Dd]"),
 }
+# What people write above a list of terms. It is the name of their kind, and none of them.
+_KINDS = re.compile(
+    r"(?i)([a-z]+_)*(skill|drug|medicine|medication|disease|condition|symptom|diagnos[ie]|chemical"
+    r"|compound|gene|protein|specie|organi[sz]ation|org|compan(y|ie)|brand|product|item|person"
+    r"|people|author|employer|customer|supplier|vendor|cit(y|ie)|town|countr(y|ie)|location|place"
+    r"|region|ingredient|food|dish|utensil|tool|material|technolog(y|ie)|occupation|job|title"
+    r"|language|concept|entit(y|ie)|entr(y|ie)|value|label|term|name|word|phrase|keyword|text"
+    r"|pattern|begriff)e?s?([-_ ]?(name|title|list)s?)?"
+)
+_ADDRESS = re.compile(r"\w+://\S+")
 _ID = re.compile(r"[^\s\d]*\d\S*|")
 
 
@@ -54,22 +67,52 @@ def count_headings(cells: Sequence[str], reading: TermReading) -> int:
     )
 
 
-def header_index(rows: list[Row], reading: TermReading, known: Collection[str]) -> int | None:
+def header_index(
+    rows: list[Row], source: OpenFile[TermReading], known: Collection[str]
+) -> int | None:
+    reading = source.reading
     for index, (_, cells) in enumerate(rows[:HEADER_ROWS]):
         below = [row for _, row in rows[index + 1 : SAMPLE_ROWS]]
         headings = count_headings(cells, reading)
         if len(cells) == 1:
-            is_named = index == 0 and cells[0].lower() in ("term", "terms", "name", "names")
-            if (is_named or headings > 1) and all(len(row) == 1 for row in below[:HEADER_ROWS]):
+            if all(len(row) == 1 for row in below[:HEADER_ROWS]) and (
+                headings > 1 or (index == 0 and _heads_list(cells[0], below, source, known))
+            ):
                 return index
             continue
         # A type may be called "Category" and a term "name", but then the type comes again.
         values = {*known, *(value.casefold() for row in below for value in row)}
         fresh = not any(is_known(value, values) for value in cells if value)
         titled = all(len(row) == 1 for _, row in rows[:index])
+        if _KINDS.fullmatch(cells[0]) and not any(_KINDS.fullmatch(row[0]) for row in below[:20]):
+            headings = headings or 1
         if (headings > 1 and (index == 0 or fresh)) or (headings > 0 and fresh and titled):
             return index
     return None
+
+
+def _heads_list(
+    first: str, below: list[list[str]], source: OpenFile[TermReading], known: Collection[str]
+) -> bool:
+    """Whether the first cell of a lone column is its heading. A plain list seldom has one."""
+    reading, terms = source.reading, [row[0] for row in below]
+    if reading.term_column:
+        return False
+    if extension(source.file) not in (".csv", ".tsv", ".xlsx"):
+        return first.lower() in ("term", "terms", "name", "names")
+    kinds = {*known, (reading.dictionary_type or "").casefold(), stem(source.file).casefold()}
+    if terms and (_KINDS.fullmatch(first) or {first.casefold(), f"{first.casefold()}s"} & kinds):
+        return True
+    folded = [term.casefold() for term in terms]
+    stands_out = len(terms) > 1 and first.islower() and all(term[0].isupper() for term in terms)
+    is_unsorted = len(terms) > 5 and folded == sorted(folded) and first.casefold() > folded[0]
+    if stands_out or is_unsorted or ("_" in first and not any("_" in term for term in terms)):
+        flag = reading.flag("term_column")
+        raise InputError(
+            f"{source.place()}: {first!r} may be a heading or a term. If it is a heading, add "
+            f"{flag} {shlex.quote(first)}, and otherwise {flag} 1."
+        )
+    return False
 
 
 def find_columns(
@@ -117,12 +160,48 @@ def find_columns(
         if "type_column" not in found and spare > 0 and not reading.term_column:
             found["type_column"] = _with_repeats(values, reading, where)
             del values[found["type_column"]]
-    worded = [n for n, counts in values.items() if not all(map(str.isdecimal, counts))]
+    worded = [n for n, counts in values.items() if not _are_codes(counts)]
+    if header and "term_column" not in found and len(worded) > 1:
+        shown = " or ".join(
+            f"{cell(header, n)!r}, as in {next(iter(values[n]))!r:.50}" for n in worded[:3]
+        )
+        raise InputError(
+            f"{where}: the terms may be under {shown}. Choose with {reading.flag('term_column')}."
+        )
     term = found.get("term_column", next(iter(worded or values), None))
     if term is None:  # Then "label" heads the terms, as in an ontology, or there is one column.
         is_free = 0 not in found.values() or reading.type_column
         term = 0 if is_free else found.pop("type_column", 0)
+    if "type_column" in found and not reading.type_column:
+        _check_types(
+            [cell(cells, found["type_column"]) for _, cells in rows], reading, known, where
+        )
     return Columns(term, found.get("type_column"), synonyms, found.get("id_column"))
+
+
+def _are_codes(values: Collection[str]) -> bool:
+    return all(not value or value.isdecimal() or _ADDRESS.fullmatch(value) for value in values)
+
+
+def _check_types(
+    cells: list[str], reading: TermReading, known: Collection[str], where: str
+) -> None:
+    """Types are short names that repeat. Other cells would each become a type of their own."""
+    counts = Counter(filter(None, cells))
+    if not counts or any(is_known(value, known) for value in counts):
+        return
+    odd = [
+        v
+        for v in counts
+        if len(v.split()) > 3 or _ADDRESS.fullmatch(v) or not re.search(r"[^\W\d]", v)
+    ]
+    is_varied = len(counts) > max(7, 0.9 * counts.total()) and not all(map(str.isupper, counts))
+    if 2 * len(odd) > len(counts) or is_varied:
+        raise InputError(
+            f"{where}: a column with {(odd or [*counts])[0]!r:.80} would be taken for the types. "
+            f"Name the column of terms with {reading.flag('term_column')}, by its heading if it "
+            f"has one, and any column of types with {reading.flag('type_column')}."
+        )
 
 
 def _with_known_types(values: dict[int, Counter[str]], known: Collection[str]) -> int | None:

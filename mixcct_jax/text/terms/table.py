@@ -23,9 +23,9 @@ def read(
     for number, cells in rows:
         limits.check_columns(len(cells), f"{prefix}{number}")
     header: list[str] = []
-    if (index := header_index(rows, source.reading, known)) is not None:
+    if (index := header_index(rows, source, known)) is not None:
         (number, header), rows = rows[index], rows[index + 1 :]
-        log.info(f"{prefix}{number}: reading from below the header.")
+        log.info(f"{prefix}{number}: reading from below the header {', '.join(header)!r:.80}.")
     if not rows:
         return
     width = max(len(header), 2) if header else _usual_width(rows)

@@ -1,4 +1,4 @@
-"""The formats of `--to`. Each writer streams, and its output reads back."""
+"""The formats of `--to`. Each writer's output reads back, and its memory stays flat."""
 
 from collections.abc import Callable, Iterable
 from typing import TextIO

@@ -21,6 +21,8 @@ def write_conll(sentences: Iterable[Sentence], stream: TextIO) -> None:
         if not sentence.offsets:
             tally.add("Empty sentences left out, as CoNLL cannot hold them", f"sentence {number}")
             continue
+        if sentence.overlapped:
+            tally.add("Overlapped entities left out, as a word has one tag", f"sentence {number}")
         if sentence.soft_labels:
             tally.add("Soft labels left out, as CoNLL cannot hold them", f"sentence {number}")
         for word, tag in zip(sentence.words, to_tags(sentence), strict=True):
