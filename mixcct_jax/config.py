@@ -324,7 +324,7 @@ JOINT_ONLY = (
     *("train.rounds", "train.round_steps", "loss.align", "loss.mix_alpha", "loss.weak_gamma"),
     *("loss.weak_weight", "loss.consistency_weight", "data.weak", "data.weak_format"),
     *("data.unlabeled_format", "data.dictionary_format", "data.term_column", "data.type_column"),
-    *("data.synonym_column", "data.id_column", "loss.unmixed_weight"),
+    *("data.synonym_column", "data.synonym_separator", "data.id_column", "loss.unmixed_weight"),
     *(f"plus.{part.name}" for part in dataclasses.fields(PlusConfig)),
 )
 

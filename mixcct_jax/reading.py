@@ -95,6 +95,8 @@ class TermReading(AnyReading):
     """Its column of types."""
     synonym_column: str | None = None
     """Its column of further terms, separated by | or semicolons."""
+    synonym_separator: str | None = None
+    """Another mark between those terms, such as a comma."""
     id_column: str | None = None
     """The column of ids, in the dictionary or in a table of texts."""
 

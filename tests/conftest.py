@@ -73,7 +73,8 @@ def mixcct(capsys):
         capsys.readouterr()
         assert main(list(map(str, arguments))) == status
         run.out, run.err = capsys.readouterr()
-        return [json.loads(line) for line in run.out.splitlines() if line.startswith("{")]
+        lines = [] if run.out[:2] in ("[\n", "{\n") else run.out.splitlines()  # One JSON value.
+        return [json.loads(line) for line in lines if line.startswith("{")]
 
     return run
 

@@ -8,7 +8,7 @@ from mixcct_jax.config import Config, default_workdir
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model import hosts
-from mixcct_jax.training.inputs import data_digests, read_gold, warn_of_faults
+from mixcct_jax.training.inputs import data_digests, read_gold, warn_of_faults, with_language
 from mixcct_jax.training.lock import working_in
 from mixcct_jax.training.workdir import Workdir
 from mixcct_jax.validation import validate
@@ -36,6 +36,7 @@ def active_learning(
         raise InputError("The labelling loop runs on one host. Leave out --hosts.coordinator.")
     path = default_workdir(config, "-active") if workdir is None else Path(workdir)
     folder, digests = Workdir(path, "active"), data_digests(config)
+    config = with_language(config, folder)
     folder.check_same_run(config, digests)
     if folder.result() is None:
         # Dev chooses nothing here, so one is held out only if there would be no score otherwise.

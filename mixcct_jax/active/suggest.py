@@ -13,11 +13,11 @@ from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.language import stop_words
 from mixcct_jax.text.repeats import Seen, word_set
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.text.words import content_words
+from mixcct_jax.text.words import content_words, is_unspaced
 
 _CHUNK = 10_000  # Scored sentences in memory at once, beside the shortlist.
 _SHORTLIST = 4  # Times the number wanted, as a later sentence can displace several near-repeats.
-_FEWEST_WORDS = 4  # Of letters, in a whole sentence.
+_FEWEST_WORDS = 4  # In a whole sentence, less numbers and single letters.
 _SAMPLE = 50_000  # Sentences of a larger pool that a first batch is chosen from.
 
 Scored = tuple[float, Sentence]
@@ -50,13 +50,17 @@ def whole_ones(sentences: Iterable[Sentence], count: int) -> Iterator[Sentence]:
     fragments: list[Sentence] = []
     whole = 0
     for sentence in sentences:
-        if sum(word[0].isalpha() for word in content_words(sentence.text)) >= _FEWEST_WORDS:
+        if sum(map(_is_word, content_words(sentence.text))) >= _FEWEST_WORDS:
             whole += 1
             yield sentence
         elif len(fragments) < _SAMPLE:
             fragments.append(sentence)
     if whole < max(count, len(fragments) / 2):
         yield from fragments
+
+
+def _is_word(word: str) -> bool:
+    return word[0].isalpha() and (len(word) > 1 or is_unspaced(word))
 
 
 def _fingerprint(sentence: Sentence) -> int:

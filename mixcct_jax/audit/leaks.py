@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from mixcct_jax.audit.findings import Finding
 from mixcct_jax.text.language import as_sentences, split_sentences
 from mixcct_jax.text.overlap import SHARED_WORDS, HeldOut
-from mixcct_jax.text.readers.notes import EMPTY_TAIL, LOST_ENTITIES, Notes
+from mixcct_jax.text.readers.notes import EMPTY_TAIL, LOST_ENTITIES, NOT_LABELLED, Notes
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.words import content_words
 
@@ -70,6 +70,11 @@ def label_caveats(name: str, sentences: Sequence[Sentence], notes: Notes) -> Ite
         yield f"{name} has many spans that cut through words, so its offsets are probably wrong."
     if count := notes.count(LOST_ENTITIES):
         yield f"{name} has entities that select no text, and are not scored: {count:,}."
+    if count := notes.count(NOT_LABELLED):
+        yield (
+            f"{name} has texts without labels, which are not scored: {count:,}. If they have no "
+            "entity, precision is too high."
+        )
     if count := notes.count(EMPTY_TAIL):
         yield (
             f"{name} ends with {count:,} texts without an entity. If nobody has labelled them, "

@@ -22,7 +22,7 @@ from mixcct_jax.text.files import (
 )
 from mixcct_jax.text.readers.arrow import dataset_files
 from mixcct_jax.text.readers.choose import read_bursts
-from mixcct_jax.text.readers.notes import WEAK_AS_GOLD, Notes
+from mixcct_jax.text.readers.notes import NOT_LABELLED, WEAK_AS_GOLD, Notes
 from mixcct_jax.text.readers.source import Source
 from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.text.tags import entity_types, type_name
@@ -81,7 +81,7 @@ def read_labelled(
     for number, record in enumerate(records, 1):
         where = f"{place(Path(path))}, text {number}"
         if record.entities is None:
-            own.add("Texts left out because they were skipped or not labelled", where)
+            own.add(NOT_LABELLED, where)
         elif id(record) not in kept:
             own.add("Texts left out because they have only predictions", where)
         elif record.trust == "weak":

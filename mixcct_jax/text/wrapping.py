@@ -86,7 +86,7 @@ class _Page:
 
     def in_paragraphs(self) -> set[int]:
         """Full lines. Where most of them end a sentence, each such line ends its text too."""
-        if self._has_paragraphs():
+        if self._has_paragraphs() or self.full.issuperset(self._followed):
             return self.full
         return {n for n in self.full if n in self.open or self._goes_on_in_lower_case(n)}
 

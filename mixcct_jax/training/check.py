@@ -16,14 +16,14 @@ from mixcct_jax.model.size import read_size
 from mixcct_jax.model.tokenizer import read_splitter
 from mixcct_jax.text.readers.notes import Notes
 from mixcct_jax.text.sentence import Sentence
-from mixcct_jax.training.inputs import raw_text, read_gold, read_terms
+from mixcct_jax.training.inputs import raw_text, read_gold, read_terms, with_language
 from mixcct_jax.training.teacher import teachers_remedies
 from mixcct_jax.validation import validate
 
 
 def check(config: Config) -> dict[str, Any]:
     """The data's `sizes`, figures of the `pool` and `dictionary`, and `findings`, worst first."""
-    config, findings, notes = validate(config), list[Finding](), Notes()
+    config, findings, notes = with_language(validate(config)), list[Finding](), Notes()
     data = config.data
     gold = read_gold(data, config.seed, report=findings.append, refits=config.train.refit)
     splits = gold.splits(data.language)

@@ -15,7 +15,7 @@ from mixcct_jax.config import MODEL_FOLDERS, PLUS, Config, DataConfig, flatten
 from mixcct_jax.corpora.catalog import locate, resolve
 from mixcct_jax.errors import EmptyPoolError, InputError
 from mixcct_jax.messages import log
-from mixcct_jax.model.folder import model_digest
+from mixcct_jax.model.folder import find_model, model_digest, read_description
 from mixcct_jax.text.corrected_terms import corrected
 from mixcct_jax.text.coverage import Coverage
 from mixcct_jax.text.dictionary import Dictionary
@@ -59,6 +59,19 @@ class Gold:
         others = ("train", "dev") if part == "test" else ("train",)
         repeats = (c for o in others for c in repeat_caveats(splits[part], splits[o], part, o))
         return [*self.remarks.get(part, ()), *repeats] if splits[part] else []
+
+
+def with_language(config: Config, workdir: Workdir | None = None) -> Config:
+    """A run that continues from an earlier model has its language, unless it names another."""
+    if config.data.language:
+        return config
+    language = None
+    if workdir and workdir.has_begun() and workdir.any_fit_has_progress():
+        if "model.encoder" in workdir.description()["digests"]:  # That model may be gone.
+            language = workdir.settings()["data.language"]
+    elif earlier := find_model(config.model.encoder):
+        language = read_description(earlier)["language"]
+    return config.override({"data.language": language})
 
 
 def data_digests(config: Config) -> dict[str, str]:

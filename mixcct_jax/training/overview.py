@@ -7,7 +7,6 @@ from mixcct_jax.corpora.catalog import corpus_of
 from mixcct_jax.encoder import Encoder
 from mixcct_jax.messages import log
 from mixcct_jax.model import devices
-from mixcct_jax.model.folder import find_model, read_description
 from mixcct_jax.text.pool import Pool
 from mixcct_jax.training.inputs import Gold
 from mixcct_jax.training.methods import Method
@@ -37,9 +36,6 @@ def describe_setup(config: Config, gold: Gold, encoder: Encoder) -> None:
     more = f" and {len(gold.types) - 20} more" if len(gold.types) > 20 else ""
     log.info(f"Types: {', '.join(gold.types[:20])}{more}")
     check_pieces(gold, encoder, config.model.encoder, "--model.encoder")
-    earlier = find_model(config.model.encoder)
-    if earlier and not data.language and (language := read_description(earlier)["language"]):
-        log.warning(f"{earlier} was trained with --data.language {language}. Give it here too.")
 
 
 def check_pieces(gold: Gold, encoder: Encoder, name: str, flag: str) -> None:

@@ -11,7 +11,7 @@ from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model import hosts
 from mixcct_jax.training.agreement import check_hosts_agree
-from mixcct_jax.training.inputs import Gold, data_digests, gold_of_run, read_pool
+from mixcct_jax.training.inputs import Gold, data_digests, gold_of_run, read_pool, with_language
 from mixcct_jax.training.lock import working_in
 from mixcct_jax.training.reuse import earlier_run
 from mixcct_jax.training.workdir import Workdir
@@ -32,6 +32,7 @@ def train(
     started = time.monotonic()
     config = validate(config, method.name if method else None)
     folder = Workdir(default_workdir(config) if workdir is None else Path(workdir))
+    config = with_language(config, folder)
     hosts.join(config.hosts)
     digests = data_digests(config)
     check_hosts_agree(config, digests, folder)

@@ -1,6 +1,7 @@
 """`suggest` and `augment`, and the way from their output back into `train`."""
 
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -151,3 +152,12 @@ def test_a_mistake_gets_one_message(mixcct, tmp_path, monkeypatch, arguments, sa
     (tmp_path / "gold.conll").write_text("near\tO\nLima\tB-LOC\n")
     mixcct(*arguments, status=2)
     assert mixcct.out == "" and mixcct.err.count("Error:") == 1 and said in mixcct.err
+
+
+def test_fragments_are_suggested_only_where_there_is_little_else(trained, toy, mixcct, save):
+    fragments = [f"{name} {number}" for number, name in enumerate(["Lim", "Osl", "Qui", "Ad", "Z"])]
+    raw = Path(toy.data.unlabeled[0]).read_text()
+    file = save("mixed.txt", "\n".join([*fragments, raw]))
+    assert {r["text"] for r in mixcct("suggest", trained, file, "--policy", "nte")} & {*fragments}
+    assert min(len(r["text"].split()) for r in mixcct("suggest", trained, file)) >= 4
+    assert len(mixcct("suggest", trained, save("short.txt", "\n".join(fragments)))) == 5

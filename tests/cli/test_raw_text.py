@@ -61,7 +61,7 @@ def texts(records):
     return [record["text"] for record in records]
 
 
-@pytest.mark.parametrize("width", [32, 40, 60, 72, 78, 100])
+@pytest.mark.parametrize("width", [32, 40, 60, 72, 78, 90])
 @pytest.mark.parametrize("style", [str, str.lower, str.upper])
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
 def test_wrapped_paragraphs_are_records_as_they_were_given(match, width, style, ending):
@@ -78,8 +78,8 @@ def test_a_long_file_is_joined_across_the_readers_windows(match):
 
 def test_wrapped_chinese_is_joined(match):
     text = "他昨天坐火车去了很远的地方，今天早上才回到北京大学的宿舍里休息。"
-    assert mentions(match("a.txt", textwrap.fill(text * 6, 30))).count("北京大学") == 6
-    assert len(match("a.txt", textwrap.fill(text * 6, 30))) == 1
+    [record] = match("a.txt", textwrap.fill(text * 6, 30))
+    assert len(record["entities"]) == 6
 
 
 @pytest.mark.parametrize(
@@ -364,12 +364,12 @@ def test_a_forked_worker_is_told_what_to_do(python, trained):
 import multiprocessing, sys
 from mixcct_jax import InputError, Tagger
 tagger = Tagger.load(sys.argv[1])
-def tag(text): return tagger.predict([text])
+def tag(texts): return tagger.predict(texts)
 def load(_): return Tagger.load(sys.argv[1]).types
 with multiprocessing.get_context("fork").Pool(1) as pool:
     for work in (tag, load, tagger.predict):
         try:
-            pool.apply_async(work, ["Lima"]).get(100)
+            pool.apply_async(work, [["Lima"]]).get(100)
         except InputError as error:
             print(error)
 """

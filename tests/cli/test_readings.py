@@ -6,7 +6,7 @@ import json
 import openpyxl
 import pytest
 
-from mixcct_jax import check
+from mixcct_jax import InputError, check
 
 WORDS = ["Ines", "Duarte", "flew", "to", "Faro"]
 TAGS = ["B-PER", "I-PER", "O", "O", "B-LOC"]
@@ -217,3 +217,18 @@ def test_a_sheet_of_notes_is_left_out_by_name(mixcct, matched, title):
     book.save(stream)
     assert matched("a.xlsx", stream.getvalue()) == BOTH
     assert f"sheet {title!r}" in mixcct.err
+
+
+def test_commas_among_synonyms_are_left_to_a_flag(mixcct, matched):
+    table = 'term,synonyms\nbark,"cork, tiles"\n'
+    matched("a.csv", table, status=2)
+    assert "line 2" in mixcct.err and "--synonym-separator" in mixcct.err
+    assert matched("a.csv", table, "--synonym-separator", ",") == BOTH
+    assert matched("a.csv", table, "--synonym-separator", "|") == [("cork, tiles", "Entity")]
+
+
+def test_a_list_with_none_of_the_labelled_types_is_refused(toy, save):
+    config = toy.override({"data.dictionary": save("terms.tsv", "Lima\tCity\n")})
+    with pytest.raises(InputError, match=r"'City'.*--data.type-map"):
+        check(config)
+    assert check(config.override({"data.type_map": "City=LOC"}))["dictionary"]["terms"] == 1

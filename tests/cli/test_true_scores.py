@@ -34,7 +34,7 @@ def test_nested_entities_all_count(save, predicted, precision, recall):
     report = evaluate(guess, gold, train=gold, errors=gold.with_name("errors.html"))
     assert (report["precision"], report["recall"], report["entities"]) == (precision, recall, 10)
     assert report["interval"] == pytest.approx([report["f1"]] * 2)
-    assert report["seen"]["recall"] == recall
+    assert report["seen"]["recall"] + report["unseen"]["recall"] == 2 * recall
     assert sum(report["errors"].values()) == 10 * (1 - recall)
 
 

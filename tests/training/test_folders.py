@@ -76,3 +76,12 @@ def test_steps_follow_the_data(toy, tmp_path, floor, steps, teachers):
     train(toy.override(settings), tmp_path)
     runs = [json.loads((tmp_path / name / "run.json").read_text()) for name in (".", "teacher")]
     assert [run["schedule"]["pretrain_steps"] for run in runs] == [steps, teachers]
+
+
+def test_a_run_has_the_language_of_the_model_that_it_continues(toy, tmp_path):
+    train(toy.override(SUPERVISED | {"data.language": "de"}), tmp_path / "first")
+    config = toy.override(SUPERVISED | {"model.encoder": tmp_path / "first"})
+    result = train(config, tmp_path / "second")
+    assert Tagger.load(tmp_path / "second").language == "de"
+    shutil.rmtree(tmp_path / "first")
+    assert train(config, tmp_path / "second") == result

@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from mixcct_jax import Config, TrainConfig
-from mixcct_jax.training.costs import Costs, fit_schedule
+from mixcct_jax.model import devices
+from mixcct_jax.training.costs import Costs, fit_schedule, seconds_to_compile
 from mixcct_jax.training.schedule import Schedule, learning_rate
 
 
@@ -65,3 +68,10 @@ def test_a_time_budget_is_filled_but_not_passed(full, seconds, expected):
 def test_a_round_pays_for_labelling_the_pool_at_most_once():
     costs = Costs({"joint": 0}, dev=0, labelling=1, labelling_all=30)
     assert costs.remaining(Schedule(0, 2, 100).plan(TrainConfig(), 99, 9)) == 60
+
+
+@pytest.mark.parametrize(("on_cpu", "seconds"), [(False, 30), (True, 30 + 2 * 4 * 60)])
+def test_a_budget_reserves_only_what_is_still_to_compile(monkeypatch, on_cpu, seconds):
+    monkeypatch.setattr(devices, "on_cpu", lambda: on_cpu)
+    stage = SimpleNamespace(compile_seconds=60, ladder=range(5), programs_per_shape=1)
+    assert seconds_to_compile({"supervised": stage, "joint": stage}) == seconds

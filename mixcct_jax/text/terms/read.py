@@ -109,6 +109,12 @@ def _typed(
         f"{' or another' * (len(unknown) > 8)}, is none of {', '.join(types or ())} "
         f"(rename it with {reading.flag('type_map')} OLD=NEW)"
     )
+    if len(unknown) == len(counts):
+        raise InputError(
+            f"{entries[0]}, has the type {unknown[0]}, and no term of this file has one of "
+            f"{', '.join(types or ())}. Rename it with {reading.flag('type_map')} OLD=NEW, or "
+            "leave it out with OLD=O."
+        )
     for entry in entries:
         if (found := final[entry.type]) is None:
             notes.add(left_out, str(entry))

@@ -36,7 +36,8 @@ def read(
         log.info(f"{source.place()}: taking {columns}." + f" Not used: {unused}." * bool(unused))
     ctd = CTD_HEADING.fullmatch(cell(header, columns.term))
     implied = _ctd_type(ctd[1], source, known) if ctd else ""
-    separator = re.compile(r"\|" if ctd else r"[|;\n]")
+    synonyms = [(n, cell(cells, column)) for n, cells in rows for column in columns.synonyms]
+    separator = re.compile(r"\|") if ctd else _separator(synonyms, source.reading, prefix)
 
     for number, cells in rows:
         where = f"{prefix}{number}"
@@ -51,11 +52,22 @@ def read(
         name, id = cell(cells, columns.type) or implied, cell(cells, columns.id)
         yield Entry(where, cell(cells, columns.term), name, id)
         for column in columns.synonyms:
-            if "," in cell(cells, column) and not (ctd or separator.search(cells[column])):
-                kind = "Cells of synonyms with commas, read as one term (separate several by |)"
-                source.notes.add(kind, where)
             for synonym in filter(None, map(str.strip, separator.split(cell(cells, column)))):
                 yield Entry(where, synonym, name, id)
+
+
+def _separator(cells: list[tuple[int, str]], reading: TermReading, prefix: str) -> re.Pattern[str]:
+    """Commas may stand between synonyms or inside them, unless another mark is in use."""
+    if reading.synonym_separator:
+        return re.compile(f"{re.escape(reading.synonym_separator)}|\n")
+    usual, flag = re.compile(r"[|;\n]"), reading.flag("synonym_separator")
+    for number, text in () if any(usual.search(text) for _, text in cells) else cells:
+        if re.search(r",(?!\d)", text):
+            raise InputError(
+                f"{prefix}{number}: {text!r:.80} may be several synonyms or one. If commas "
+                f"separate them, add {flag} ',' and otherwise {flag} '|'."
+            )
+    return usual
 
 
 def _usual_width(rows: list[Row]) -> int:
