@@ -1,5 +1,6 @@
 """Precision, recall and F1 over exact spans: seqeval in strict IOB2 mode."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -27,14 +28,17 @@ def score(gold: Sequence[Sentence], predicted: Sequence[Sentence]) -> dict[str, 
     if not codes:
         return {"precision": 0.0, "recall": 0.0, "f1": 0.0, "entities": 0, "types": {}}
     pairs = [_tags(*pair) for pair in zip(gold, predicted, strict=True)]
-    report = classification_report(
-        [_coded_tags(truth, codes) for truth, _ in pairs],
-        [_coded_tags(guess, codes) for _, guess in pairs],
-        mode="strict",
-        scheme=IOB2,
-        output_dict=True,
-        zero_division=0,
-    )
+    with warnings.catch_warnings():
+        # NumPy 2.6 objects to a call inside seqeval.
+        warnings.filterwarnings("ignore", "np.append converted", FutureWarning)
+        report = classification_report(
+            [_coded_tags(truth, codes) for truth, _ in pairs],
+            [_coded_tags(guess, codes) for _, guess in pairs],
+            mode="strict",
+            scheme=IOB2,
+            output_dict=True,
+            zero_division=0,
+        )
     types = {name: _figures(report[code]) for name, code in codes.items()}
     return {**_figures(report["micro avg"]), "types": types}
 

@@ -106,7 +106,7 @@ class _Page:
         if alike > max(2, len(lines) / 2):  # They were made from one pattern.
             return False
         is_closed = ends_sentence(lines[-1]) or lines[-1].endswith(":")
-        is_even = self.full.issuperset(run) and not self._sticks_out(run.stop)
+        is_even = self.full.issuperset(run) and (len(run) > 1 or not self._sticks_out(run.stop))
         is_even &= self._is_exact or self._width in _USUAL_WIDTHS or len(run) > 2
         if 3 * sum(map(self._goes_on_in_lower_case, run)) < len(run):  # Names, or no case at all.
             return is_closed and is_even and self._has_paragraphs()

@@ -135,8 +135,10 @@ def test_the_command_needs_no_jax(python, toy, capsys):
 
 
 def test_training_prints_the_serious_findings(toy, tmp_path, capsys):
-    brief = {"method": "supervised", "train.pretrain_steps": 1, "data.test": toy.data.train}
+    sentences = tiny.toy_sentences(22, 22) + tiny.toy_sentences(40, 40)[:2]
+    test = tiny.write_conll(tmp_path / "some.conll", sentences)
+    brief = {"method": "supervised", "train.pretrain_steps": 1, "data.test": test}
     train(toy.override(brief), tmp_path)
     said = capsys.readouterr().err
-    assert "Warning: 40 of 40 test sentences are also in train" in said
+    assert "Warning: 2 of 24 test sentences are also in train" in said
     assert "Train has only" not in said

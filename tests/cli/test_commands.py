@@ -166,7 +166,7 @@ def test_built_in_files_stay_utf8_beside_the_users_encoding(tmp_path, capsys):
 @pytest.mark.parametrize(
     ("name", "content", "code", "said"),
     [
-        ("a.conll", "EU B-ORG B-NP\nrejects O B-VP\n", 0, "tags from column 3"),
+        ("a.conll", "EU B-ORG B-NP\nrejects O B-VP\n", 0, "tags from column 2"),
         ("a.jsonl", '{"words": ["Lima"], "tags": ["B-LOC"], "entities": []}', 2, "disagree"),
         ("a.jsonl", '{"words": ["in", ""], "tags": ["O", "B-LOC"]}', 2, "empty word"),
     ],

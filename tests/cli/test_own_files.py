@@ -107,7 +107,7 @@ def test_predicted_types_are_renamed(trained, tmp_path, capsys):
     assert found(record, "type") == ["City"]
 
 
-@pytest.mark.parametrize("texts", [{"text": ["Lima"]}, [None], ["\ud83d Lima"]])
+@pytest.mark.parametrize("texts", [{"text": ["Lima"]}, [["Lima", None]], [b"Lima"]])
 def test_what_is_no_text_is_refused(tagger, texts):
     with pytest.raises(InputError):
         tagger.predict(texts)

@@ -168,6 +168,8 @@ BOTH = [("cork", "Entity"), ("tiles", "Entity")]
         ("a.csv", "Town\ncork\ntiles\n"),
         ("ships.csv", "ships\ncork\ntiles\n"),
         ("a.csv", "cork\ntiles\n"),
+        ("a.csv", "What we sell\n\ncompany\ncork\ntiles\n"),
+        ("a.csv", "company,remark\ncork,sardines\ntiles,none\n"),
         ("a.csv", "uri,prefLabel\nhttp://example.org/1,cork\nhttp://example.org/2,tiles\n"),
         ("a.csv", "company,count\ncork,12\ntiles,7\n"),
     ],

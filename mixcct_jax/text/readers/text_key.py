@@ -37,7 +37,7 @@ def text_key(source: Source, sample: Sequence[dict[str, Any]]) -> str | None:
     if "text" in keys and (source.labels or words.get("text") != 0):
         return "text"
     named = [key for key in keys if TEXT_NAMES.fullmatch(key.strip()) and words.get(key) != 0]
-    if not (candidates := _candidates(words, named)):
+    if not (candidates := _candidates(words, named, len(keys) == 1)):
         if source.labels:  # The record's reader names what is missing.
             return None
         raise InputError(f"{source.place()} has no text. Give {flag} one of {keys}.")
@@ -53,12 +53,12 @@ def text_key(source: Source, sample: Sequence[dict[str, Any]]) -> str | None:
     return key
 
 
-def _candidates(words: dict[str, float], named: list[str]) -> list[str]:
-    """The likeliest first. `words` is each key's mean number of them."""
+def _candidates(words: dict[str, float], named: list[str], is_alone: bool) -> list[str]:
+    """The likeliest first. `words` is each key's mean number of them. A lone key needs none."""
     longest = sorted(words, key=lambda key: -words[key])
     prose = [key for key in longest if words[key] >= _PROSE]
     if not prose:
-        return named[:1] or longest[:1]
+        return named[:1] or [key for key in longest if words[key] or is_alone][:1]
     if named and not set(named) & words.keys():  # The sample's texts are blank.
         return named[:1]
     if named and not set(named) & set(prose):  # Its heading says text, and its content does not.

@@ -99,7 +99,10 @@ def _split_header(source: Source, head: Sequence[Row]) -> tuple[list[str], Seque
             return [name.lower() if name.lower() == "id" else name for name in names], head[
                 index + 1 :
             ]
-    index = next((n for n, (_, cells) in enumerate(head) if len(cells) == width), 0)
+    wide = [n for n, (_, cells) in enumerate(head[:HEADER_ROWS]) if len(cells) == width]
+    index = wide[0] if wide else HEADER_ROWS
+    if wide[1:] and not all(head[index][1][1:]) and any(map(HEADINGS.fullmatch, head[wide[1]][1])):
+        index = wide[1]  # The row above names groups of columns.
     if head and index < HEADER_ROWS and _is_unknown_header(source, head[index:]):
         log.info(f"{source.place(head[index][0])}: reading from below the header.")
         return list(head[index][1]), head[index + 1 :]
@@ -109,7 +112,7 @@ def _split_header(source: Source, head: Sequence[Row]) -> tuple[list[str], Seque
 def _is_unknown_header(source: Source, rows: Sequence[Row]) -> bool:
     """Headings are short, and stand above something of another kind."""
     (number, names), below = rows[0], [cells for _, cells in rows[1:]]
-    if not (below and all(map(_HEADING.fullmatch, names))):
+    if not all(map(_HEADING.fullmatch, names)):
         return False
     if len(names) > 1:
         # "R1" above "R2" is an id, and "Ann" above "7" a heading.
@@ -124,7 +127,7 @@ def _is_unknown_header(source: Source, rows: Sequence[Row]) -> bool:
         return False
     if HEADINGS.fullmatch(names[0]) or "_" in names[0]:
         return True
-    if all(" " in cells[0].strip() for cells in below):
+    if below and all(" " in cells[0].strip() for cells in below):
         flag = source.reading.flag("text_column")
         raise InputError(
             f"{source.place(number)}: {names[0]!r} may be a heading or a text. If it is a heading, "

@@ -75,8 +75,13 @@ def header_index(
         below = [row for _, row in rows[index + 1 : SAMPLE_ROWS]]
         headings = count_headings(cells, reading)
         if len(cells) == 1:
+            # A title stands apart from the heading below it.
+            is_apart = index > 0 and rows[index][0] > rows[index - 1][0] + 1
+            is_titled = is_apart and _is_sheet(source) and _KINDS.fullmatch(cells[0])
             if all(len(row) == 1 for row in below[:HEADER_ROWS]) and (
-                headings > 1 or (index == 0 and _heads_list(cells[0], below, source, known))
+                headings > 1
+                or is_titled
+                or (index == 0 and _heads_list(cells[0], below, source, known))
             ):
                 return index
             continue
@@ -91,6 +96,10 @@ def header_index(
     return None
 
 
+def _is_sheet(source: OpenFile[TermReading]) -> bool:
+    return extension(source.file) in (".csv", ".tsv", ".xlsx")
+
+
 def _heads_list(
     first: str, below: list[list[str]], source: OpenFile[TermReading], known: Collection[str]
 ) -> bool:
@@ -98,7 +107,7 @@ def _heads_list(
     reading, terms = source.reading, [row[0] for row in below]
     if reading.term_column:
         return False
-    if extension(source.file) not in (".csv", ".tsv", ".xlsx"):
+    if not _is_sheet(source):
         return first.lower() in ("term", "terms", "name", "names")
     kinds = {*known, (reading.dictionary_type or "").casefold(), stem(source.file).casefold()}
     if terms and (_KINDS.fullmatch(first) or {first.casefold(), f"{first.casefold()}s"} & kinds):
@@ -161,6 +170,8 @@ def find_columns(
             found["type_column"] = _with_repeats(values, reading, where)
             del values[found["type_column"]]
     worded = [n for n, counts in values.items() if not _are_codes(counts)]
+    of_a_kind = [n for n in worded if _KINDS.fullmatch(cell(header, n))]
+    worded = of_a_kind or worded
     if header and "term_column" not in found and len(worded) > 1:
         shown = " or ".join(
             f"{cell(header, n)!r}, as in {next(iter(values[n]))!r:.50}" for n in worded[:3]
