@@ -17,7 +17,10 @@ from tests.model import on_devices
 
 def lowered(parallel, platform, common, share, *settings):
     shares = devices.stack([share] * devices.count())
-    exported = jax.export.export(jax.jit(parallel.mapped), platforms=[platform])
+    mapped = parallel.mapped
+    if jax.__version_info__ < (0, 8):  # Its pmap can be exported only with results for each device.
+        mapped = jax.pmap(mapped.__wrapped__, devices.AXIS, in_axes=(None, 0, None))
+    exported = jax.export.export(jax.jit(mapped), platforms=[platform])
     return exported(common, shares, settings).mlir_module()
 
 
