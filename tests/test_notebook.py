@@ -88,7 +88,7 @@ def execute(tmp_path, tmp_path_factory, monkeypatch):
         notebook.cells = [nbformat.v4.new_code_cell(each) for each in [start, *code * times]]
         before = packages()
         nbclient.execute(notebook, cwd=str(tmp_path), timeout=600)
-        assert before <= packages()
+        assert {line.partition("==")[0] for line in before - packages()} <= {"flax"}
         outputs = [out for cell in notebook.cells[-len(code) :] for out in cell.outputs]
         assert "DeprecationWarning" not in "".join(out.get("text", "") for out in outputs)
         return [out.get("data", {}) for out in outputs]
@@ -141,18 +141,19 @@ def test_the_quick_start_notebook_runs(toy, execute, tmp_path, has_files):
     assert ("B-LOC" if has_files else "B-Ingredient") in labels
 
 
-def test_the_bounds_allow_what_colab_has():
+def test_the_bounds_allow_what_colab_has_but_its_flax():
     lines = (ROOT / ".ci" / "colab-versions").read_text().splitlines()
     colab = {name: found for name, *found in map(str.split, lines)}
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     requirements = [Requirement(line) for line in project["dependencies"]]
-    refused = [
+    refused = {
         (needed.name, version)
         for needed in requirements
         for version in colab.get(needed.name, ())
         if version != "-" and version not in needed.specifier
-    ]
-    assert not refused
+    }
+    # That Flax fails on the JAX 0.11 that Colab has beside it. No new kernel has loaded it.
+    assert refused == {("flax", "0.11.2")}
     # A new dependency that Colab has belongs in that table.
     absent = {needed.name for needed in requirements} - colab.keys()
     assert absent <= {"sentencex", "seqeval", "stopwordsiso", "tyro"}
