@@ -12,7 +12,8 @@ from mixcct_jax.training.stage import Stage
 from mixcct_jax.training.step import mixcct_loss
 from tests import tiny
 
-PARALLEL = "jit(_fun)"  # What JAX calls a program under pmap.
+# What JAX calls a program under pmap.
+PARALLEL = "jit(_fun)" if jax.__version_info__ >= (0, 8) else "<lambda>"
 
 
 def test_a_run_compiles_only_its_shapes_and_tagging_only_two(toy, tmp_path, caplog):
