@@ -68,6 +68,48 @@ def compile_slowly_once(self):
 Lowered.compile = compile_slowly_once
 program()
 """
+WATCHED = """
+import pickle, socket, sys
+from mixcct_jax.cli.main import program
+from mixcct_jax.model import hosts
+join, loads = hosts.join, pickle.loads
+def join_and_knock(config):
+    import jax._src.distributed
+    join(config)
+    port = int(jax._src.distributed.global_state.coordinator_address.rpartition(":")[2])
+    for address in ("127.0.0.1", "127.0.0.2"):
+        try:
+            socket.create_connection((address, port), 5).close()
+            print("Listening on", address, file=sys.stderr)
+        except OSError:
+            pass
+def loads_and_tell(*arguments, **named):
+    print("Unpickled by", sys._getframe(1).f_globals["__name__"], file=sys.stderr)
+    return loads(*arguments, **named)
+hosts.join, pickle.loads = join_and_knock, loads_and_tell
+program()
+"""
+SENDS = """
+import sys
+import numpy as np
+from mixcct_jax import HostsConfig, InputError
+from mixcct_jax.model import hosts
+from mixcct_jax.text.sentence import Entity, Sentence
+own = int(sys.argv[-1])
+hosts.join(HostsConfig(coordinator=sys.argv[-5], count=2, index=own))
+first, second = hosts.everyones({"rows": np.ones((5000 * own, 2), "f4"), "limit": float("inf")})
+assert (first["rows"].shape, second["rows"].sum(), second["limit"]) == ((0, 2), 1e4, float("inf"))
+soft = ({"O": 1.0}, {"B-LOC": 0.7, "O": 0.3})
+sent = [Sentence("in Köln", ((0, 2), (3, 7)), (Entity(3, 7, "LOC"),), soft_labels=soft)]
+assert hosts.sentences_on_leader(lambda: sent) == sent
+def fail():
+    raise InputError("caf\\udce9.txt is missing")
+for action in (fail, object):
+    try:
+        hosts.on_leader(action)
+    except (InputError, TypeError) as error:
+        print(ascii(str(error)))
+"""
 
 
 @pytest.fixture
@@ -80,8 +122,7 @@ def on_two_hosts(python):
 
         def host(index):
             address = f"127.0.0.1:{port}"
-            env = {"JAX_COORDINATOR_BIND_ADDRESS": address}
-            joining = [address, "--hosts.count", 2, "--hosts.index", index]
+            env, joining = {}, [address, "--hosts.count", 2, "--hosts.index", index]
             if slurm:
                 job = {"JOB_ID": 1, "STEP_NODELIST": "127.0.0.1", "NTASKS": 2, "LOCALID": 0}
                 env |= {f"SLURM_{k}": str(v) for k, v in (job | {"PROCID": index}).items()}
@@ -122,6 +163,36 @@ def test_two_hosts_that_are_stopped_and_resume_train_as_one_does(
         assert (a["step"], a["loss"]) == (b["step"], pytest.approx(b["loss"], rel=1e-3))
     last = [Checkpoints(folder / "checkpoints").restore().params for folder in (two, one)]
     jax.tree.map(lambda a, b: np.testing.assert_allclose(a, b, atol=1e-3), *last)
+
+
+@pytest.mark.parametrize("slurm", [False, True])
+def test_hosts_unpickle_nothing_and_listen_only_where_they_were_told(
+    toy, on_two_hosts, tmp_path, slurm
+):
+    short = {"train.pretrain_steps": 2, "train.rounds": 1, "train.round_steps": 2}
+    mixing = {"seqmix.variant": "sub-sequence", "seqmix.density": 0.2, "seqmix.filter": "none"}
+    config = toy.override(short | ({"method": "supervised"} if slurm else mixing))
+    for host in on_two_hosts(config, lambda _: ["--workdir", tmp_path], ("-c", WATCHED), slurm):
+        assert host.returncode == 0, host.stderr
+        assert "Listening on 127.0.0.1" in host.stderr and "127.0.0.2" not in host.stderr
+        assert "Unpickled by mixcct_jax" not in host.stderr
+    assert slurm or Workdir(tmp_path).synthetic()
+
+
+def test_data_and_errors_arrive_and_an_object_stops_both_hosts(toy, on_two_hosts):
+    for host in on_two_hosts(toy, lambda _: [], ("-c", SENDS)):
+        assert host.returncode == 0, host.stderr
+        *_, missing, unsendable = host.stdout.splitlines()
+        assert "udce9.txt is missing" in missing and "serialize 'object'" in unsendable
+
+
+def test_a_port_that_is_taken_is_named(toy, python, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        address = f"127.0.0.1:{taken.getsockname()[1]}"
+        config = toy.override({"hosts.coordinator": address, "hosts.count": 2, "hosts.index": 0})
+        flags = [*tiny.flags(config), "--workdir", tmp_path]
+        done = python("-m", "mixcct_jax", "train", *flags, timeout=600)
+    assert done.returncode == 2 and f"cannot listen on {address}" in done.stderr, done.stderr
 
 
 def test_a_host_that_compiles_longer_is_waited_for(toy, on_two_hosts, tmp_path):
