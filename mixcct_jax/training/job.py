@@ -84,7 +84,8 @@ class Job:
         if workdir.has_progress():
             schedule, costs = workdir.schedule(), estimate_costs(self.stages, len(self.gold.dev))
         else:
-            schedule, costs = hosts.leaders(self._schedule(started))
+            planned = hosts.leaders([vars(part) for part in self._schedule(started)])
+            schedule, costs = Schedule(**planned[0]), Costs(**planned[1])
             hosts.on_leader(lambda: self._begin(digests, schedule))
 
         rounds, checkpoints = self._plan(schedule), Checkpoints(workdir.checkpoints)

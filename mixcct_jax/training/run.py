@@ -10,6 +10,7 @@ from mixcct_jax.config import Config, default_workdir
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model import hosts
+from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.training.agreement import check_hosts_agree
 from mixcct_jax.training.inputs import Gold, data_digests, gold_of_run, read_pool, with_language
 from mixcct_jax.training.lock import working_in
@@ -101,12 +102,12 @@ def _job(
     synthetic = workdir.synthetic() if workdir.has_progress() else []
     if config.seqmix.variant != "none" and not workdir.has_progress():
         text = itertools.chain(gold.train, pool or ())
-        outcome = hosts.on_leader(
-            lambda: SeqMix(
-                config.seqmix, load_lexicon(encoder, text), config.model.precision
-            ).generate(gold.train, [config.seed])
-        )
-        synthetic = [mixed.sentence for mixed in outcome.accepted]
+
+        def mix() -> list[Sentence]:
+            seqmix = SeqMix(config.seqmix, load_lexicon(encoder, text), config.model.precision)
+            return [mixed.sentence for mixed in seqmix.generate(gold.train, [config.seed]).accepted]
+
+        synthetic = hosts.sentences_on_leader(mix)
     job = Job(
         config=config,
         method=method,
