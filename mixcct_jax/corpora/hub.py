@@ -10,6 +10,7 @@ from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 
 PREFIX = "hf:"
+LOGIN = "If it is private or gated, get access on its hub page and run `hf auth login`."
 
 _SPLITS = {"train": "train", "dev": "validation", "test": "test"}
 
@@ -31,10 +32,22 @@ def fetch(reference: str, part: str) -> Path:
                     raise ValueError(f"its card names {file}, which is not on the hub")
             table = datasets.load_dataset(name, config, split=split)
         except Exception as error:  # The library passes on those of its transports and formats.
+            remedy = "Write it as hf:NAME:SPLIT or hf:NAME:CONFIG:SPLIT, or name a downloaded file."
+            is_hidden = isinstance(error, datasets.exceptions.DatasetNotFoundError)
+            if is_hidden or http_status(error) in (401, 403):
+                remedy = f"{LOGIN} Otherwise check its name, or name a downloaded file."
             raise InputError(
-                f"{reference} cannot be loaded ({' '.join(str(error).split())[:300]}). Write it as "
-                "hf:NAME:SPLIT or hf:NAME:CONFIG:SPLIT, or name a downloaded file."
+                f"{reference} cannot be loaded ({' '.join(str(error).split())[:300]}). {remedy}"
             ) from error
         with draft_of(path) as draft:
             table.to_parquet(draft)
     return path
+
+
+def http_status(error: BaseException | None) -> int | None:
+    """The hub's answer behind an error. Its client reports most answers as a lost connection."""
+    while error is not None:
+        if (response := getattr(error, "response", None)) is not None:
+            return response.status_code
+        error = error.__cause__ or error.__context__
+    return None

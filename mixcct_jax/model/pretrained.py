@@ -11,6 +11,7 @@ from typing import Any
 import huggingface_hub
 import huggingface_hub.errors
 
+from mixcct_jax.corpora.hub import LOGIN, http_status
 from mixcct_jax.errors import InputError, cause
 from mixcct_jax.messages import log
 from mixcct_jax.storage import read_json
@@ -31,6 +32,13 @@ class Pretrained:
         try:
             return self._hub.find(file)
         except Exception as error:  # The hub client passes on those of its several transports.
+            if (status := http_status(error)) in (401, 403, 404):
+                # The hub answers alike for a private model and for one that does not exist.
+                raise InputError(
+                    f"The {self.role} {self.name} is not a folder, and the hub does not have it or "
+                    f"denies access (status {status} for {file}). {LOGIN} Otherwise name another "
+                    f"hub model or a local folder with {self.flag}."
+                ) from error
             fault = f"is not a folder, and the hub did not give its {file} ({cause(error)})."
             raise self.error(fault) from error
 
@@ -114,6 +122,11 @@ class _HubModel:
         try:
             path = Path(huggingface_hub.hf_hub_download(self._name, file, revision=self._commit))
         except huggingface_hub.errors.LocalEntryNotFoundError as error:
+            status = http_status(error)
+            if status == 404 and self._commit:  # It is a mirror's answer for a missing file.
+                return None
+            if status in (401, 403, 404):
+                raise
             self.outage = cause(error.__cause__ or error)
             if self._commit:
                 log.warning(

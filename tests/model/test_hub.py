@@ -5,11 +5,13 @@ import threading
 import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import datasets
 import huggingface_hub
 import pytest
 from huggingface_hub import constants
 
 from mixcct_jax import InputError
+from mixcct_jax.cli.main import main
 from mixcct_jax.model.pretrained import Pretrained
 from mixcct_jax.model.size import read_size
 from mixcct_jax.model.tokenizer import read_splitter
@@ -23,6 +25,13 @@ class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         hub, (revision, file) = self.server, self.path.split("/")[-2:]
         hub.requested.append(file)
+        status, code = next((r for name, r in hub.refused.items() if name in self.path), (0, ""))
+        if status:
+            self.send_response(status)
+            self.send_header("Content-Length", 0)
+            if code:
+                self.send_header("X-Error-Code", code)
+            return self.end_headers()
         commit = hub.main if revision == "main" else revision
         content = hub.commits.get(commit, {}).get(file)
         fault = hub.faults.get(file) if self.command == "GET" else None
@@ -58,11 +67,15 @@ def hub(tmp_path, monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as hub:
         hub.main, hub.commits, hub.cache = "a" * 40, {"a" * 40: files}, tmp_path / "cache"
         hub.requested, hub.faults, hub.is_down, hub.closing = [], {}, False, threading.Event()
+        hub.refused = {}  # For a part of a path: the status, and the hub's name for the error.
         url = f"http://127.0.0.1:{hub.server_port}"
         template = constants.HUGGINGFACE_CO_URL_TEMPLATE.replace(constants.ENDPOINT, url)
         monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
         monkeypatch.setattr(constants, "ENDPOINT", url)
+        monkeypatch.setattr(datasets.config, "HF_ENDPOINT", url)
+        monkeypatch.setattr(datasets.config, "HF_HUB_OFFLINE", False)
+        monkeypatch.setattr(datasets.config, "HF_UPDATE_DOWNLOAD_COUNTS", False)
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(hub.cache))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_TELEMETRY", True)
@@ -142,3 +155,52 @@ def test_an_update_does_not_mix_two_commits(hub):
     hub.commits[hub.main] = first | {"vocab.txt": b"new"}
     assert source.find("vocab.txt").read_bytes() == first["vocab.txt"]
     assert Pretrained(NAME).find("vocab.txt").read_bytes() == b"new"
+
+
+def test_a_mirrors_plain_404_is_a_missing_file(hub, capsys):
+    hub.refused = dict.fromkeys(["tokenizer", "added_tokens"], (404, ""))
+    assert load()["embeddings"]["pieces"].shape == (tiny.SIZE.vocab_size, tiny.SIZE.hidden_size)
+    assert "Warning" not in capsys.readouterr().err
+
+
+# A private model, a gated one before and after a login, and a token with too few rights.
+REFUSALS = [(401, "RepoNotFound"), (401, "GatedRepo"), (403, "GatedRepo"), (403, "")]
+
+
+@pytest.mark.parametrize("refusal", [*REFUSALS, (404, "RepoNotFound"), (404, "")])
+def test_a_private_or_gated_encoder_names_the_login(hub, toy, tmp_path, capsys, refusal):
+    hub.refused[NAME] = refusal
+    flags = tiny.flags(toy.override({"model.encoder": NAME}))
+    assert main(["train", *flags, "--workdir", str(tmp_path / "run")]) == 2
+    said = capsys.readouterr().err
+    assert "`hf auth login`" in said and "--model.encoder" in said and "out of reach" not in said
+
+
+def test_gated_weights_name_the_login_though_the_config_is_cached(hub):
+    read_size(NAME)
+    hub.refused[NAME] = (401, "GatedRepo")
+    with pytest.raises(InputError, match="`hf auth login`"):
+        load()
+
+
+@pytest.mark.parametrize(
+    ("flag", "others"),
+    [
+        ("--plus.teacher", {"method": "mixcct-plus"}),
+        ("--seqmix.language-model", {"seqmix.variant": "sub-sequence", "seqmix.density": 0.2}),
+    ],
+)
+def test_a_gated_helper_model_names_the_login(hub, toy, tmp_path, capsys, flag, others):
+    hub.refused[NAME] = (401, "GatedRepo")
+    flags = [*tiny.flags(toy.override(others)), flag, NAME]
+    assert main(["train", *flags, "--workdir", str(tmp_path / "run")]) == 2
+    error = capsys.readouterr().err.strip().splitlines()[-1]
+    assert "`hf auth login`" in error and flag in error
+
+
+@pytest.mark.parametrize("refusal", REFUSALS)
+def test_a_private_or_gated_data_set_names_the_login(hub, toy, tmp_path, capsys, refusal):
+    hub.refused["someone/places"] = refusal
+    flags = tiny.flags(toy.override({"data.train": "hf:someone/places"}))
+    assert main(["train", *flags, "--workdir", str(tmp_path / "run")]) == 2
+    assert "`hf auth login`" in capsys.readouterr().err and hub.requested
