@@ -1,9 +1,13 @@
-"""Scores an exported model in transformers' pipeline, beside our own decoding.
+"""Scores an exported model in a plain pipeline and by its card's examples, beside `Tagger`.
 
 python benchmarks/pipeline_f1.py MODEL FILE
 """
 
+import contextlib
+import io
+import re
 import tempfile
+from pathlib import Path
 from typing import Any
 
 import transformers
@@ -23,12 +27,19 @@ def spans(entities: list[list[dict[str, Any]]], type_key: str) -> set[tuple[int,
 def main(model: str, file: str, /) -> None:
     records = list(map(to_record, read_labelled(resolve(file))))
     texts, gold = [r["text"] for r in records], spans([r["entities"] for r in records], "type")
-    found = {"ours": spans([r["entities"] for r in Tagger.load(model).predict(texts)], "type")}
+    found = {"Tagger": spans([r["entities"] for r in Tagger.load(model).predict(texts)], "type")}
     with tempfile.TemporaryDirectory() as folder:
         export(model, folder)
-        for name in ("first", "simple"):
-            tag = transformers.pipeline("token-classification", folder, aggregation_strategy=name)
-            found[name] = spans(tag(texts), "entity_group")
+        tag = transformers.pipeline("token-classification", folder, aggregation_strategy="first")
+        found["A plain pipeline"] = spans(tag(texts), "entity_group")
+        card = Path(folder, "README.md").read_text("utf-8").replace("PATH/TO/THIS/FOLDER", folder)
+        for number, code in enumerate(re.findall(r"(?ms)^```python\n(.*?)^```", card), 1):
+            names: dict[str, Any] = {}
+            with contextlib.redirect_stdout(io.StringIO()):
+                exec(code, names)
+            found[f"The card's example {number}"] = spans(
+                [*map(names["tag"], texts)], "entity_group"
+            )
     for name, predicted in found.items():
         print(f"{name}: F1 {200 * len(gold & predicted) / (len(gold) + len(predicted)):.1f}")
 

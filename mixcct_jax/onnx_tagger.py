@@ -38,7 +38,7 @@ class OnnxTagger(Tagging):
             if type(length := own["max_length"]) is not int or length < 3:
                 raise ValueError("its max_length has no room for a word")
             self.splitter = Splitter(
-                read_tokenizer(tokenizer), SpecialIds(**own["special"]), length
+                read_tokenizer(tokenizer, is_export=True), SpecialIds(**own["special"]), length
             )
             self.labels = tuple(names[str(number)] for number in range(len(names)))
             self.language = own["language"]

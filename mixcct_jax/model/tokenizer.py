@@ -10,10 +10,13 @@ import os
 from pathlib import Path
 from typing import Any
 
+import tokenizers
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from mixcct_jax.batches.pieces import SpecialIds, Splitter
+from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
+from mixcct_jax.model.exported_tokenizer import for_words
 from mixcct_jax.model.pretrained import Pretrained
 from mixcct_jax.model.size import read_size
 from mixcct_jax.storage import parsing, read_json, read_text
@@ -27,7 +30,8 @@ _MAX_PIECE_LENGTH = 2000
 def read_splitter(encoder: str, lowercase: bool | None, max_length: int) -> Splitter:
     source, embeddings = Pretrained(encoder), read_size(encoder).vocab_size
     full = source.find("tokenizer.json")
-    tokenizer = read_tokenizer(full) if full else None
+    is_export = "mixcct" in source.settings("config.json")
+    tokenizer = read_tokenizer(full, is_export) if full else None
     names = [tuple(_BERT_SPECIAL.values()), ("<s>", "</s>", "<unk>", "<pad>")]
     is_bert = tokenizer is None or isinstance(tokenizer.model, models.WordPiece)
     if is_bert and (path := full or source.find("vocab.txt")):
@@ -61,10 +65,15 @@ def read_gpt2_tokenizer(source: Pretrained, embeddings: int) -> tuple[Tokenizer,
     return tokenizer, start
 
 
-def read_tokenizer(path: Path) -> Tokenizer:
+def read_tokenizer(path: Path, is_export: bool = False) -> Tokenizer:
     """From a tokenizer.json, without padding, truncation or chance."""
+    if not tokenizers.__version__.startswith("0."):  # An upgrade by hand can pass our bound.
+        raise InputError(
+            f"tokenizers {tokenizers.__version__} is installed, but mixcct-jax and transformers "
+            'need a version below 1. Run: pip install "transformers>=5,<6" "tokenizers<1".'
+        )
     with parsing(path):
-        written = read_json(path)
+        written = for_words(read_json(path)) if is_export else read_json(path)
         written.update(padding=None, truncation=None, post_processor=None)
         model = written["model"]
         steps = [*_steps(written.get("normalizer")), *_steps(written.get("pre_tokenizer"))]
