@@ -192,5 +192,6 @@ def _plain(value: Any) -> Any:
 def _sentence(fields: dict[str, Any]) -> Sentence:
     fields = {name: tuple(x) if isinstance(x, list) else x for name, x in fields.items()}
     fields["offsets"] = tuple(map(tuple, fields["offsets"]))
-    fields["entities"] = fields["entities"] and tuple(Entity(**e) for e in fields["entities"])
+    for name in filter(fields.get, ("entities", "overlapped")):
+        fields[name] = tuple(Entity(**entity) for entity in fields[name])
     return Sentence(**fields)

@@ -200,7 +200,7 @@ def test_a_plain_pipeline_finds_robertas_words_and_spells_them(tmp_path):
 def test_the_exported_tokenizer_drops_soft_hyphens_and_word_joiners(family, tmp_path):
     export_family(family, tmp_path)
     tokenizer = transformers.AutoTokenizer.from_pretrained(tmp_path / "out")
-    found = tokenizer("\u00adin Pau\u00adlo co\u2060st", return_offsets_mapping=True)
+    found = tokenizer("\ufeffin Pau\u00adlo co\u2060st", return_offsets_mapping=True)
     assert found["input_ids"] == tokenizer("in Paulo cost")["input_ids"]
     assert found["offset_mapping"][-2][1] == 16
 
