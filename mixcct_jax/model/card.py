@@ -31,18 +31,25 @@ def tag(text):
         truncation=True, padding=True, return_overflowing_tokens=True,
     )
     logits = model(pieces["input_ids"], pieces["attention_mask"]).logits
-    labels = {{}}  # A word has the label of its first piece.
-    for row, classes in enumerate(logits.argmax(-1).tolist()):
-        for word, number in zip(pieces.word_ids(row), classes):
-            labels.setdefault(word, model.config.id2label[number])
-    entities, previous = [], "O"
-    for word, (_, (start, end)) in enumerate(words):
-        label = labels.get(word, "O")
+    scores = {{}}  # A word has the scores of its first piece.
+    for row, window in enumerate(logits.tolist()):
+        for word, own in zip(pieces.word_ids(row), window):
+            if word is not None:
+                scores.setdefault(word, own)
+    best = [(0.0, ["O"])]  # For each label, the likeliest legal sequence that ends in it.
+    for own in scores.values():
+        earlier, best = best, []
+        for number, label in model.config.id2label.items():
+            legal = [b for b in earlier if label[0] != "I" or label[2:] == b[1][-1][2:]]
+            if legal:
+                total, labels = max(legal)
+                best.append((total + own[number], [*labels, label]))
+    entities = []
+    for word, label in zip(scores, max(best)[1][1:]):
         if label != "O":
-            if label.startswith("I-") and label[2:] == previous[2:]:
-                start = entities.pop()["start"]
+            start, end = words[word][1]
+            start = entities.pop()["start"] if label[0] == "I" else start
             entities.append(dict(entity_group=label[2:], word=text[start:end], start=start, end=end))
-        previous = label
     return entities
 
 
@@ -68,8 +75,6 @@ It finds {types}. {training}
 ## Limits
 
 - It was trained on single sentences, so split documents into sentences first.
-- The code above takes each word's likeliest tag. The scores are from `mixcct predict`, which \
-takes the likeliest legal sequence of tags.
 - Its probabilities are not calibrated.
 - The terms of the encoder and of the training data apply to these weights.
 """
@@ -131,7 +136,8 @@ def _use(tokenizer: Json, max_length: int) -> str:
         cases = "is a bare space or has a character outside ASCII, such as `Ö` or `’`"
     return (
         f"{first}\n`pipeline` joins a word to the one before it if its first piece {cases}. "
-        "This function keeps them apart:\n\n"
+        "It also takes each word's likeliest tag, legal or not. This function does neither, like "
+        "`mixcct predict`, which the scores are from:\n\n"
         f"```python\n{_BY_WORDS.format(folder=_quoted(_FOLDER))}```\n"
     )
 

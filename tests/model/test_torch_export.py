@@ -139,7 +139,7 @@ def export_family(family, folder):
 
 
 def likeliest_entities(tagger, text):
-    """From each word's likeliest tag, as transformers has no rule for legal sequences."""
+    """From each word's likeliest tag, as `pipeline` has no rule for legal sequences."""
     [(sentence, probabilities)] = tagger.probabilities([sentence_from_text(text)])
     found, previous = [], "O"
     for (start, end), number in zip(sentence.offsets, probabilities.argmax(1), strict=True):
@@ -149,6 +149,10 @@ def likeliest_entities(tagger, text):
         found += [(start, end, label[2:])] * (label != "O")
         previous = label
     return found
+
+
+def our_entities(tagger, text):
+    return [(e["start"], e["end"], e["type"]) for e in tagger.predict([text])[0]["entities"]]
 
 
 def tagging_function(code):
@@ -176,7 +180,8 @@ def test_the_hint_and_the_cards_examples_tag_our_words(family, tmp_path, capsys)
     assert "Warning" not in said and hint == examples[0]
     assert ("pipeline(" in hint) != isinstance(tagger.splitter.tokenizer.model, models.Unigram)
     for code, texts in [(hint, PUNCTUATED), (examples[-1], PUNCTUATED + FOREIGN)]:
-        tag, expected = tagging_function(code), [likeliest_entities(tagger, t) for t in texts]
+        ours = likeliest_entities if "pipeline(" in code else our_entities
+        tag, expected = tagging_function(code), [ours(tagger, text) for text in texts]
         assert list(map(tag, texts)) == expected and any(expected)
         long = " ".join(PUNCTUATED * 40)
         assert tag(long)[-1][1] > 0.9 * len(long)  # Nothing is cut off.
