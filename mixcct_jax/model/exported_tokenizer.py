@@ -8,11 +8,10 @@ from typing import Any
 
 from tokenizers.pre_tokenizers import ByteLevel
 
-from mixcct_jax.text.words import WORD_PATTERN
+from mixcct_jax.text.words import INVISIBLE, WORD_PATTERN
 
 Json = dict[str, Any]
 
-_INVISIBLE = "\u00ad\u200b\u2060\ufeff"  # Training never sees soft hyphens and their kin.
 _SPACE = "Ġ"  # How byte-level pieces spell a space.
 _INSIDE = "▁"  # No byte is spelled so, which lets it mark the pieces that continue a word.
 
@@ -21,7 +20,7 @@ def for_raw_text(written: Json) -> Json:
     """It splits text into our words first, so that it gives the pieces that training saw."""
     if _can_mark_continuations(written):
         written = _with_marked_continuations(written)
-    drop = {"type": "Replace", "pattern": {"Regex": f"[{_INVISIBLE}]"}, "content": ""}
+    drop = {"type": "Replace", "pattern": {"Regex": f"[{INVISIBLE}]"}, "content": ""}
     split = {"type": "Split", "pattern": {"Regex": WORD_PATTERN}, "behavior": "Removed"}
     normalizers = [drop, written["normalizer"]]
     splitters = [split | {"invert": True}, written["pre_tokenizer"]]

@@ -42,6 +42,10 @@ def _connect(config: HostsConfig) -> None:
 
     if jax.distributed.is_initialized():
         return
+    if jax.__version_info__ < (0, 10):
+        raise InputError(
+            f"Several hosts need JAX 0.10 or later. Upgrade it from {jax.__version__}."
+        )
     jax.config.update("jax_enable_preemption_service", False)  # It would take SIGTERM from us.
     try:
         address, hosts, own = _place(config)

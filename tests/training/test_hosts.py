@@ -15,6 +15,8 @@ from mixcct_jax.training.workdir import Workdir
 from mixcct_jax.validation import validate
 from tests import tiny
 
+pytestmark = pytest.mark.skipif(jax.__version_info__ < (0, 10), reason="Hosts need JAX 0.10")
+
 # Dropout masks differ by device. A low rate keeps Adam from enlarging the rounding of sums.
 ALIKE = {"model.dropout": 0.0, "train.learning_rate": 1e-3, "train.round_steps": 30}
 DIES_AFTER_SAVING = """
