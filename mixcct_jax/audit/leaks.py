@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from mixcct_jax.audit.findings import Finding
+from mixcct_jax.messages import log
 from mixcct_jax.text.language import as_sentences, split_sentences
-from mixcct_jax.text.overlap import SHARED_WORDS, HeldOut
+from mixcct_jax.text.overlap import HeldOut
 from mixcct_jax.text.readers.notes import EMPTY_TAIL, LOST_ENTITIES, NOT_LABELLED, Notes
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.text.words import content_words
@@ -17,6 +18,18 @@ def repeated_share(scored: Sequence[Sentence], known: Sequence[Sentence]) -> flo
     """Of the scored sentences' words, those in a sentence that is among the known ones."""
     held, texts = HeldOut(known), [content_words(sentence.text) for sentence in scored]
     return sum(map(len, filter(held.equals, texts))) / max(1, sum(map(len, texts)))
+
+
+def without_dev(train: list[Sentence], dev: Sequence[Sentence]) -> list[Sentence]:
+    """Train without a dev set that it holds, as if its folder did not have dev's file."""
+    if repeated_share(dev, train) <= 1 - FEW:
+        return train
+    held = HeldOut(dev)
+    rest = [sentence for sentence in train if not held.equals(content_words(sentence.text))]
+    if not any(sentence.entities for sentence in rest):  # They are one set, as a caveat will say.
+        return train
+    log.info(f"{len(train) - len(rest):,} sentences are left out of train, as they are dev.")
+    return rest
 
 
 def without_repeats(
@@ -38,28 +51,14 @@ def without_repeats(
         removed += len(own) - len(new)
     found = f"{removed:,} of {len(sentences):,} {part} sentences are also in train"
     if share > 1 - FEW or not any(sentence.entities for sentence in kept):
-        message = f"{found}, so a score on them would say nothing about new text."
-        advice = f"Give --data.{part} other sentences, and keep its file out of train's folder."
-        report(Finding("leaked-split", "error", message, advice))
+        if part == "test":
+            message = f"{found}, so a score on them would say nothing about new text."
+            advice = "Give --data.test other sentences, and keep its file out of train's folder."
+            report(Finding("leaked-split", "error", message, advice))
         return records, []
     caveat = f"{found}, and are left out of the {part} score."
     report(Finding("leaked-split", "warning", caveat, "Split your data by document."))
     return kept, [caveat]
-
-
-def repeat_caveats(
-    scored: Sequence[Sentence], known: Sequence[Sentence], part: str, other: str
-) -> Iterator[str]:
-    """Both are sentences. `part` names the scored ones, and `other` the known ones."""
-    held = HeldOut(known)
-    texts = [words for s in scored if (words := content_words(s.text)) and held.overlaps(words)]
-    whole = sum(map(held.equals, texts))
-    if texts:
-        near = f", and {len(texts) - whole:,} share {SHARED_WORDS} words in a row with it"
-        yield (
-            f"{whole:,} of {len(scored):,} {part} sentences are also in {other}"
-            f"{near * (len(texts) > whole)}. That flatters the score."
-        )
 
 
 def label_caveats(name: str, sentences: Sequence[Sentence], notes: Notes) -> Iterator[str]:

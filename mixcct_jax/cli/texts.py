@@ -53,5 +53,6 @@ class Texts:
 
     def _with_id(self, sentence: Sentence) -> Sentence:
         if self._id_key and self._id_key in (meta := sentence.meta or {}):
-            return replace(sentence, id=meta[self._id_key])
+            own = {} if sentence.id is None else {"id": sentence.id}
+            return replace(sentence, id=meta[self._id_key], meta={**own, **meta})
         return sentence

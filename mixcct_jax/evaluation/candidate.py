@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from mixcct_jax.audit.leaks import FEW, repeat_caveats, repeated_share
+from mixcct_jax.audit.leaks import FEW, repeated_share
 from mixcct_jax.config import Precision
 from mixcct_jax.errors import InputError
 from mixcct_jax.evaluation.align import aligned
@@ -13,6 +13,7 @@ from mixcct_jax.model.folder import find_model, read_description, read_origin, w
 from mixcct_jax.reading import Reading
 from mixcct_jax.tagging import all_removed
 from mixcct_jax.text.language import as_sentences
+from mixcct_jax.text.overlap import repeat_caveats
 from mixcct_jax.text.read import read_stored, rename_types, stream_labelled, with_one_spelling
 from mixcct_jax.text.readers.notes import Notes
 from mixcct_jax.text.scores import score

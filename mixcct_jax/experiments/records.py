@@ -10,6 +10,7 @@ from typing import Any
 from mixcct_jax.config import unstored_settings
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
+from mixcct_jax.model.folder import with_caveats
 from mixcct_jax.storage import atomically, check_version, parsing, read_text, stamp
 from mixcct_jax.text.bootstrap import block_counts
 from mixcct_jax.text.read import read_stored
@@ -68,7 +69,7 @@ def from_workdir(workdir: Workdir) -> Record:
         test_blocks=blocks,
         calibration_error=result.get("calibration_error"),
         teacher_dev=_micro(result["teacher"]["dev"]) if result.get("teacher") else None,
-        caveats=result.get("caveats") or None,
+        caveats=with_caveats(result, workdir.path).get("caveats") or None,
         workdir=workdir,
     )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mixcct_jax.model.exported_tokenizer import Json, marks_continuations
-from mixcct_jax.model.folder import read_origin, work_folder
+from mixcct_jax.model.folder import read_origin, with_caveats, work_folder
 from mixcct_jax.storage import read_json
 
 _FOLDER = "PATH/TO/THIS/FOLDER"
@@ -89,7 +89,9 @@ def example(folder: str, tokenizer: Json, max_length: int) -> str:
 def model_card(model: Path, described: dict[str, Any], tokenizer: Json) -> str:
     origin, workdir = read_origin(model), work_folder(model)
     has_result = workdir is not None and (workdir / "result.json").is_file()
-    result = read_json(workdir / "result.json") if workdir and has_result else {}
+    result = (
+        with_caveats(read_json(workdir / "result.json"), workdir) if workdir and has_result else {}
+    )
     own = result.get("supervised") if model.name == "supervised" else result
     caveats = [*(origin.get("caveats") or ()), *(result.get("caveats") or ())]
     scores = _scores(origin.get("dev"), (own or {}).get("test"))

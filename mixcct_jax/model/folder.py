@@ -15,6 +15,9 @@ from mixcct_jax.model.tokenizer import check_ids, read_tokenizer
 from mixcct_jax.storage import check_version, parsing, read_json
 from mixcct_jax.text.calibration import UNCALIBRATED, Calibration
 from mixcct_jax.text.files import digest
+from mixcct_jax.text.language import as_sentences
+from mixcct_jax.text.overlap import split_caveats
+from mixcct_jax.text.read import read_stored
 from mixcct_jax.text.tags import label_names
 
 DESCRIPTION, TOKENIZER, WEIGHTS = "tagger.json", "tokenizer.json", "model.safetensors"
@@ -50,6 +53,17 @@ def work_folder(model: Path) -> Path | None:
     """The run that made the model, if that is still in its place."""
     workdir = model.resolve().parent
     return workdir if (workdir / "run.json").is_file() else None
+
+
+def with_caveats(result: dict[str, Any], workdir: Path) -> dict[str, Any]:
+    """A result that was stored without caveats gets those that its run's sentences show."""
+    files = {part: workdir / f"{part}.jsonl" for part in ("train", "dev", "test")}
+    if "caveats" in result or not all(map(Path.is_file, files.values())):
+        return result
+    language = read_json(workdir / "run.json")["settings"]["data.language"]
+    splits = {part: [*as_sentences(read_stored(file), language)] for part, file in files.items()}
+    caveats = [caveat for part in ("dev", "test") for caveat in split_caveats(splits, part)]
+    return result | {"caveats": caveats} if caveats else result
 
 
 def read_description(folder: Path) -> dict[str, Any]:

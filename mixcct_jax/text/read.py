@@ -24,6 +24,7 @@ from mixcct_jax.text.readers.arrow import dataset_files
 from mixcct_jax.text.readers.choose import read_bursts
 from mixcct_jax.text.readers.notes import NOT_LABELLED, WEAK_AS_GOLD, Notes
 from mixcct_jax.text.readers.source import Source
+from mixcct_jax.text.readers.spans import is_span_list
 from mixcct_jax.text.sentence import Entity, Sentence
 from mixcct_jax.text.tags import entity_types, type_name
 from mixcct_jax.text.type_map import warn_of_unknown_types
@@ -75,6 +76,8 @@ def read_labelled(
                     f"more types than the limit of {limits.TYPES:,}. Check that the labels are no "
                     f"ids or words, or merge types with {reading.flag('type_map')} OLD=NEW."
                 )
+    if not (types or reading.tag_column):
+        _refuse_labels_elsewhere(records, place(Path(path)), reading)
     sentences = [s for s in records if s.entities is not None]
     sentences = [s for s in sentences if s.trust != "unreviewed"] or sentences
     kept = set(map(id, sentences))
@@ -92,6 +95,17 @@ def read_labelled(
     targets = None if part != "train" else [*types, "O"] if notes else []
     warn_of_unknown_types(reading, own.type_places, place(Path(path)), targets)
     return with_one_spelling(sentences, (), place(Path(path)))
+
+
+def _refuse_labels_elsewhere(records: list[Sentence], where: str, reading: Reading) -> None:
+    """For a file in which no entity was found."""
+    for key, value in (item for record in records for item in (record.meta or {}).items()):
+        is_tags = isinstance(value, list) and any(str(each)[:2] == "B-" for each in value)
+        if is_tags or (value and is_span_list(value)):
+            raise InputError(
+                f"{where} has no entity under the usual keys, but {key!r} seems to hold some. "
+                f"Name the key of the labels with {reading.flag('tag_column')}."
+            )
 
 
 def read_stored(path: Path) -> list[Sentence]:

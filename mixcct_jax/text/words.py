@@ -20,7 +20,7 @@ Offsets = tuple[tuple[int, int], ...]
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _FILLED = r"[^\s\x1c-\x1f]"  # `str.strip` takes these four for space too.
 # Soft hyphens and other invisible marks, which text from a web page or PDF has inside its words.
-INVISIBLE = "\u00ad\u200b\u2060\ufeff"
+INVISIBLE = "\u00ad\u2060\ufeff"
 _LETTERS = rf"[[\w\p{{N}}]&&[^{UNSPACED}]]+"
 # One unspaced character, a run of other word characters, or one symbol. Unlike `re`, this library
 # counts combining marks as word characters; \p{N} adds back the likes of "²", which `re` counts.
@@ -29,7 +29,7 @@ _WORD = regex.compile(WORD_PATTERN, regex.V1)
 # For ASCII text, these do the same in half the time.
 _ASCII_WORD, _ASCII_CONTENT = re.compile(r"\w+|\S"), re.compile("[a-z0-9]+")
 _MANY_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{100})")
-_PLAIN_PUNCTUATION = str.maketrans("‘’ʼ“”‐–—−", "'''\"\"----", INVISIBLE)
+_PLAIN_PUNCTUATION = str.maketrans("‘’ʼ“”‐–—−", "'''\"\"----", f"{INVISIBLE}\u200b")
 
 
 def split_words(text: str) -> Offsets:

@@ -14,6 +14,8 @@ from mixcct_jax.text.words import UNSPACED, comparable_words
 
 _END = regex.compile(r"[\p{Sentence_Terminal}…][\p{Pe}\p{Pf}\"'“*_]*(\[\d+\])?\Z")
 _ITEM = regex.compile(r"\s*([-*+•◦▪‣·–]|#+|\(?(\d{1,2}|[a-z])[.)])\s")
+_QUOTED = regex.compile(r"\A(> ?)+")  # As in a reply to a mail.
+_PAUSE = regex.compile(r"\p{Terminal_Punctuation}.")
 _FIRST_WORD = regex.compile(rf"[{UNSPACED}]|\S+")
 _WIDE = regex.compile(r"[\p{East_Asian_Width=Wide}\p{East_Asian_Width=Fullwidth}]")
 _LETTER = regex.compile(r"\p{L}")
@@ -51,7 +53,7 @@ class _Page:
     """Some lines, and what each line's end says. The sets hold the lines' indices."""
 
     def __init__(self, lines: Sequence[str], is_one_text: bool) -> None:
-        self._lines, self._is_one_text = [line.rstrip() for line in lines], is_one_text
+        self._lines, self._is_one_text = [_QUOTED.sub("", x).rstrip() for x in lines], is_one_text
         self._followed = [
             n
             for n, below in enumerate(self._lines[1:])
@@ -69,13 +71,19 @@ class _Page:
         self._is_exact = len(exact & self._long) >= max(_MANY, 0.85 * len(self._long))
         if self._is_exact:  # A program has wrapped it, and would have filled any other line.
             self.full = exact
+        # Among many wrapped lines most go on in lower case, and among texts of like length few do.
+        cut = [n for n in self.full & self.open if self._has_case(n + 1)]
+        if 3 * sum(map(self._goes_on_in_lower_case, cut)) + 2 < len(cut):
+            self.full = set()
         runs = _runs(sorted(filter(self._may_go_on, self.open)))
         self.in_sentences = {n for run in runs if self._is_sentence(run) for n in run}
 
     def is_wrapped(self) -> bool:
         """Whether most long lines that stop without a full stop are in wrapped sentences."""
-        share = 0.6 if len(self.in_sentences) > 2 else 1
-        if not self._long or len(self.in_sentences & self._long) < share * len(self._long):
+        # A title and a closing line do not count against full lines that are plainly wrapped.
+        is_plain = any(map(self._is_plainly_wrapped, self.in_sentences))
+        allowed = max(0.4 * len(self._long) * (len(self.in_sentences) > 2), 2 * is_plain)
+        if not self.in_sentences or len(self._long - self.in_sentences) > allowed:
             return False
         # Unless the lines were broken by their sense, few are longer than the wrapped ones.
         others = [
@@ -89,6 +97,10 @@ class _Page:
         if self._has_paragraphs() or self.full.issuperset(self._followed):
             return self.full
         return {n for n in self.full if n in self.open or self._goes_on_in_lower_case(n)}
+
+    def _is_plainly_wrapped(self, n: int) -> bool:
+        reads_so = self._has_capital(n) and self._goes_on_in_lower_case(n)
+        return reads_so and n in self.full and self._width in _USUAL_WIDTHS
 
     def _has_paragraphs(self) -> bool:
         return 2 * len(self.full & self.open) > len(self.full)
@@ -109,7 +121,8 @@ class _Page:
         is_even = self.full.issuperset(run) and (len(run) > 1 or not self._sticks_out(run.stop))
         is_even &= self._is_exact or self._width in _USUAL_WIDTHS or len(run) > 2
         if 3 * sum(map(self._goes_on_in_lower_case, run)) < len(run):  # Names, or no case at all.
-            return is_closed and is_even and self._has_paragraphs()
+            is_prose = len(run) < 3 or self._is_exact or any(map(_PAUSE.search, lines))
+            return is_closed and is_even and is_prose and self._has_paragraphs()
         signs = [
             self._has_capital(run.start) or (self._is_one_text and self._follows_end(run.start)),
             is_closed or (is_even and any(". " in line for line in lines)),
@@ -139,6 +152,10 @@ class _Page:
 
     def _goes_on_in_lower_case(self, n: int) -> bool:
         return self._lines[n + 1].lstrip()[:1].islower()
+
+    def _has_case(self, n: int) -> bool:
+        """Unlike a line in capitals, or in Chinese."""
+        return 3 * sum(map(str.islower, self._lines[n])) > len(self._lines[n])
 
     def _has_capital(self, n: int) -> bool:
         letter = _LETTER.search(self._lines[n])

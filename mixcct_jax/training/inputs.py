@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from mixcct_jax.audit.files import audit_file
 from mixcct_jax.audit.findings import Finding, warn_or_refuse
 from mixcct_jax.audit.labels import audit_labels
-from mixcct_jax.audit.leaks import label_caveats, repeat_caveats, without_repeats
+from mixcct_jax.audit.leaks import label_caveats, without_dev, without_repeats
 from mixcct_jax.audit.terms import TermAudit
 from mixcct_jax.audit.topic import audit_topic
 from mixcct_jax.config import MODEL_FOLDERS, PLUS, Config, DataConfig, flatten
@@ -21,6 +21,7 @@ from mixcct_jax.text.coverage import Coverage
 from mixcct_jax.text.dictionary import Dictionary
 from mixcct_jax.text.files import digest
 from mixcct_jax.text.language import as_sentences
+from mixcct_jax.text.overlap import split_caveats
 from mixcct_jax.text.raw import RawText
 from mixcct_jax.text.read import read_labelled, read_stored, with_one_spelling
 from mixcct_jax.text.readers.notes import Notes
@@ -56,9 +57,7 @@ class Gold:
     def caveats(self, part: str, language: str | None) -> list[str]:
         """What the score on dev or test must be read with."""
         splits = self.splits(language)
-        others = ("train", "dev") if part == "test" else ("train",)
-        repeats = (c for o in others for c in repeat_caveats(splits[part], splits[o], part, o))
-        return [*self.remarks.get(part, ()), *repeats] if splits[part] else []
+        return [*self.remarks.get(part, ()), *split_caveats(splits, part)] if splits[part] else []
 
 
 def with_language(config: Config, workdir: Workdir | None = None) -> Config:
@@ -124,6 +123,7 @@ def read_gold(
     if data.test is not None and not test:
         raise InputError(f"{data.test}: the test set is empty. Fill it, or leave out --data.test.")
 
+    train = without_dev(train, list(as_sentences(dev, data.language)))
     dev, left_out = without_repeats(dev, train, data.language, "dev", report)
     remarks["dev"] += left_out
     learned = [*train, *as_sentences(dev if refits else (), data.language)]

@@ -10,6 +10,7 @@ from mixcct_jax.config import Config, default_workdir
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.model import hosts
+from mixcct_jax.model.folder import with_caveats
 from mixcct_jax.text.sentence import Sentence
 from mixcct_jax.training.agreement import check_hosts_agree
 from mixcct_jax.training.inputs import Gold, data_digests, gold_of_run, read_pool, with_language
@@ -44,7 +45,7 @@ def train(
         log.info(f"The run in {folder.path} is finished already.")
     result = folder.result()
     assert result is not None
-    return result
+    return with_caveats(result, folder.path)
 
 
 def _train(

@@ -91,6 +91,14 @@ def test_wrapped_chinese_is_joined(match):
         [f"note {n}. the parcel was sent by ship to the warehouse in town" for n in range(30)],
         ["Vitamin B", "Hepatitis B", "Type O", "Plan B"],
         ["Blood type O", "Blood type O"],
+        ["type O", "type B", "group O", "vitamin B"],
+        [
+            "Harbour board agrees to dredge the channel before next winter",
+            "Two ferries are withdrawn after cracks are found in a hull",
+            "Fishing fleet returns with its smallest catch in ten years",
+            "Lighthouse keeper retires, and nobody is to take his place.",
+        ],
+        [STORY[start:].partition(" ")[2][:70].strip().capitalize() for start in range(0, 150, 9)],
         ["good\tpositive", "fine\tpositive", "awful\tnegative"],
     ],
 )
@@ -105,6 +113,17 @@ def test_a_list_keeps_its_items_beside_a_wrapped_paragraph(match):
     )
     records = match("a.txt", "\n".join([paragraph, "", *items]))
     assert texts(records) == [paragraph, "", *items]
+
+
+@pytest.mark.parametrize("quote", ["", "> "])
+def test_a_short_letter_is_joined_below_its_title(mixcct, match, quote):
+    lines = [
+        "A note to all passengers of the morning ferry",
+        "The ship is late today because one of us had a quite serious heart",
+        "attack on the quay.",
+    ]
+    assert len(match("a.txt", "\n".join(quote + line for line in lines))) == 2
+    assert "line 2: wrapped lines are joined" in mixcct.err
 
 
 def test_flags_decide_for_an_ambiguous_file(match):
@@ -167,7 +186,7 @@ def test_a_folders_paragraph_is_named_by_its_first_line(mixcct, save):
     assert [record["id"] for record in records] == ["a.txt:1", "a.txt:5", "a.txt:6"]
 
 
-@pytest.mark.parametrize("mark", "\u00ad\u2060\u200b")
+@pytest.mark.parametrize("mark", "\u00ad\u2060\ufeff")
 def test_an_invisible_mark_leaves_a_word_whole(tagger, match, mark):
     plain, marked = tagger.predict(["we saw Lima today", f"we saw Li{mark}ma today"])
     assert mentions([marked]) == [f"Li{mark}ma"]
@@ -258,6 +277,10 @@ def test_the_id_column_serves_the_texts_or_the_terms(mixcct, match, trained, sav
         ("R1,Great fan\nR2,It works well.\n", ["Great fan", "It works well."]),
         ("comment\nGreat fan\nIt works\n", ["Great fan", "It works"]),
         ("name,message\nAnn,Great fan\nBob,It works\n", ["Great fan", "It works"]),
+        ("Ann,It was very loud\nBob,It works.\n", ["It was very loud", "It works."]),
+        ("Name,What did you think of it?\nAnn,It works.\n", ["It works."]),
+        ("id,text,author\n1,B12,Ann Lee\n", ["B12"]),
+        ("record,text,start,end,type\n1,One,3,4,a\n1,Two,5,6,b\n", ["One", "Two"]),
         ("Vitamin,B\nType,O\n", ["Vitamin", "Type"]),
     ],
 )
@@ -285,12 +308,12 @@ def test_rows_of_several_sheets_name_theirs(match):
     book, stream = openpyxl.Workbook(), io.BytesIO()
     book.active.append(["Saved on Monday"])
     book.active.title = "About"
-    for name in ("May", "June"):
+    for name in ("Help", "June"):
         book.create_sheet(name).append(["text"])
         book[name].append([f"Sold in {name}"])
     book.save(stream)
     assert [r["meta"] for r in match("a.xlsx", stream.getvalue())] == [
-        {"sheet": "May"},
+        {"sheet": "Help"},
         {"sheet": "June"},
     ]
 
@@ -336,13 +359,13 @@ def test_a_command_never_reads_its_own_output(save):
     assert done.returncode == 2 and b"both the input and the output" in done.stderr
 
 
-@pytest.mark.parametrize("form", ["{}", '{{"text": "{}"}}'])
+@pytest.mark.parametrize("form", ["{}", '{{"said": "{}", "by": "{}"}}'])
 def test_a_line_on_a_pipe_is_answered_when_it_comes(trained, form, monkeypatch):
     monkeypatch.delenv("PYTHONUNBUFFERED", raising=False)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with subprocess.Popen(command("predict", trained, "-"), **pipes) as process:
-        for city in tiny.CITIES[:3]:
-            process.stdin.write(form.format(f"we saw {city}").encode() + b"\n")
+        for number, city in enumerate(tiny.CITIES[:3]):
+            process.stdin.write(form.format(f"we saw {city}", "so " * 20 * number).encode() + b"\n")
             assert select.select([process.stdout], [], [], 300)[0]
             assert mentions([json.loads(process.stdout.readline())]) == [city]
     assert process.returncode == 0

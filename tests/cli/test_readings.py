@@ -59,6 +59,7 @@ READ = {
     "kind-of-span.jsonl": record(text=TEXT, spans=spans(type="span"), answer="accept"),
     "word-spans.jsonl": record(tokens=WORDS, entities=IN_WORDS, relations=[]),
     "word-spans-and-text.jsonl": record(text=TEXT, words=WORDS, entities=IN_WORDS),
+    "words-and-spans.jsonl": record(text=TEXT, tokens=WORDS, spans=IN_WORDS),
     "character-spans.jsonl": record(words=WORDS, entities=SPANS),
     "passages.xml": bioc(PASSAGE + ANNOTATIONS),
     "sentences.xml": bioc(f"<offset>0</offset><sentence>{PASSAGE}{ANNOTATIONS}</sentence>"),
@@ -78,6 +79,8 @@ FLAGGED = {
         columns(WORDS, TAGS, FINE, mark=",", header="word,ner,tag\n"),
         "--tag-column ner",
     ),
+    "predicted.conll": (columns(WORDS, TAGS, [*TAGS[:4], "O"]), "--tag-column 2"),
+    "unusual.jsonl": (record(text=TEXT, entities=[], ents=SPANS), "--tag-column ents"),
     "tags.jsonl": (record(tokens=WORDS, tags=FINE, ner=TAGS), "--tag-column ner"),
     "spans.jsonl": (record(text=TEXT, entities=SPANS[:1], spans=SPANS), "--tag-column spans"),
     "types.jsonl": (record(text=TEXT, entities=spans(type="name")), "--tag-column label"),
@@ -110,6 +113,8 @@ LETTERS = list("to Faro"), ["O", "O", "O", "B-LOC", "I-LOC", "I-LOC", "I-LOC"]
         ("a.conll", columns(*LETTERS), "a character in each row"),
         ("a.xml", "<sentence><text>Faro</text><entity type='LOC'/></sentence>", "<entity> is no"),
         ("a.xml", "<sentence><text>In <b>Faro</b></text></sentence>", "<b> is no part"),
+        ("a.jsonl", record(tokens=WORDS, entities=[[0, 1, "PER"]]), "Add 1 to each"),
+        ("a.jsonl", record(tokens=WORDS, entities=[[4, 4, "LOC"]]), "Add 1 to each"),
         ("a.txt", "Plan B\nType O\nVitamin B\n", "may be raw text"),
     ],
 )
@@ -144,7 +149,7 @@ def test_a_type_is_one_whatever_its_case(mixcct, save, toy, capsys):
     assert {kind for _, kind in found(mixcct("convert", first.parent))} == {"Place"}
     assert "'PLACE' and 'Place' are one type" in mixcct.err
     files = {"data.train": first.parent, "data.dev": save("dev.conll", "Sines\tB-place\n")}
-    sizes = check(toy.override(files))["sizes"]
+    sizes = check(toy.override(files | {"data.dictionary": ()}))["sizes"]
     assert (sizes["train"]["types"], sizes["dev"]["types"]) == ({"Place": 3}, {"Place": 1})
 
 
@@ -166,7 +171,7 @@ BOTH = [("cork", "Entity"), ("tiles", "Entity")]
     [
         ("a.csv", "company\ncork\ntiles\n"),
         ("a.csv", "Town\ncork\ntiles\n"),
-        ("ships.csv", "ships\ncork\ntiles\n"),
+        ("crates.csv", "crate\ncork\ntiles\n"),
         ("a.csv", "cork\ntiles\n"),
         ("a.csv", "What we sell\n\ncompany\ncork\ntiles\n"),
         ("a.csv", "company,remark\ncork,sardines\ntiles,none\n"),
@@ -181,6 +186,7 @@ def test_a_heading_is_no_term(matched, name, content):
 @pytest.mark.parametrize(
     ("name", "content", "flags"),
     [
+        ("cork.csv", "cork\ntiles\n", "--term-column 1"),
         ("a.csv", "sardines\nCork\nTiles\n", "--term-column sardines"),
         (
             "a.csv",
@@ -210,12 +216,12 @@ def test_marks_after_the_terms_are_named(mixcct, matched, content):
     assert "line 1" in mixcct.err and "after the term" in mixcct.err
 
 
-@pytest.mark.parametrize("title", ["Read me", "Notes", "README"])
-def test_a_sheet_of_notes_is_left_out_by_name(mixcct, matched, title):
+@pytest.mark.parametrize("title", ["Read me", "Notes", "Sheet 2"])
+def test_a_sheet_of_notes_is_left_out_and_named(mixcct, matched, title):
     book, stream = openpyxl.Workbook(), io.BytesIO()
     for row in (["term", "type"], ["cork", "Entity"], ["tiles", "Entity"]):
         book.active.append(row)
-    book.create_sheet(title, 0).append(["sardines"])
+    book.create_sheet(title, 0).append(["Saved by Ann on Monday" if "2" in title else "sardines"])
     book.save(stream)
     assert matched("a.xlsx", stream.getvalue()) == BOTH
     assert f"sheet {title!r}" in mixcct.err
@@ -234,3 +240,9 @@ def test_a_list_with_none_of_the_labelled_types_is_refused(toy, save):
     with pytest.raises(InputError, match=r"'City'.*--data.type-map"):
         check(config)
     assert check(config.override({"data.type_map": "City=LOC"}))["dictionary"]["terms"] == 1
+
+
+def test_a_column_that_is_headed_as_the_types_holds_them(matched):
+    assert matched("a.csv", 'term,type\ncork,"Bark, Wood, or Root"\n') == [
+        ("cork", "Bark, Wood, or Root")
+    ]

@@ -87,13 +87,24 @@ def test_near_repeats_stay_on_one_side_of_our_own_split(toy, tmp_path, ending):
     assert not sides[0] & sides[1] and 5 <= len(sides[1]) <= 17
 
 
-@pytest.mark.parametrize("part", ["dev", "test"])
-def test_a_scored_file_inside_the_training_folder_is_refused(toy, tmp_path, mixcct, part):
+def folder_with(tmp_path, *files):
     (folder := tmp_path / "all").mkdir()
-    for file in (toy.data.train, getattr(toy.data, part)):
+    for file in files:
         shutil.copy(file, folder)
-    config = toy.override({"data.train": str(folder)})
-    with pytest.raises(InputError, match=f"{part} sentences are also in train"):
+    return str(folder)
+
+
+def test_a_dev_file_inside_the_training_folder_is_not_trained_on(toy, tmp_path):
+    folder = folder_with(tmp_path, toy.data.train, toy.data.dev)
+    assert train(toy.override(BRIEF | {"data.train": folder}), tmp_path / "a")["caveats"] == []
+    assert [len(stored(tmp_path / "a", part)) for part in ("train", "dev")] == [40, 21]
+    [caveat] = train(toy.override(BRIEF | {"data.dev": toy.data.train}), tmp_path / "b")["caveats"]
+    assert "40 of 40 dev sentences are also in train" in caveat
+
+
+def test_a_test_file_inside_the_training_folder_is_refused(toy, tmp_path, mixcct):
+    config = toy.override({"data.train": folder_with(tmp_path, toy.data.train, toy.data.test)})
+    with pytest.raises(InputError, match="test sentences are also in train"):
         train(config, tmp_path / "run")
     mixcct("check", *tiny.flags(config), "--json", status=2)
     assert json.loads(mixcct.out)["findings"][0]["kind"] == "leaked-split"

@@ -118,3 +118,11 @@ def test_fixed_steps_that_became_a_floor_are_the_same_run(config):
     assert train(config.override(floor), "stopped")["resumed_at"] == [33]
     with pytest.raises(InputError, match=r"--train\.pretrain-steps was 25"):
         train(config.override(floor | {"train.min_steps": 26}), "finished")
+
+
+def test_a_stored_score_on_training_sentences_gets_its_caveat(config):
+    shutil.copy("finished/train.jsonl", "finished/test.jsonl")
+    [caveat] = train(config, "finished")["caveats"]
+    assert caveat.startswith("40 of 40 test sentences are also in train")
+    export("finished", "exported")
+    assert caveat in Path("exported/README.md").read_text()

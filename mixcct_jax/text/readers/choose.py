@@ -23,8 +23,8 @@ from mixcct_jax.text.readers import (
     word_table,
     workbook,
 )
+from mixcct_jax.text.readers.sheets import TEXT_NAMES
 from mixcct_jax.text.readers.source import Source
-from mixcct_jax.text.readers.text_key import TEXT_NAMES
 from mixcct_jax.text.sentence import Sentence
 
 Reader = Callable[[Source], Iterator[Sentence]]

@@ -35,11 +35,11 @@ def flattened(task: dict[str, Any]) -> dict[str, Any]:
     return data | marks | {"id": data.get("id", task.get("id"))}
 
 
-def own_keys(task: dict[str, Any]) -> tuple[str, ...]:
+def own_keys(task: dict[str, Any], labels: bool) -> tuple[str, ...]:
     """Those that are no part of the tasks' data. A flat task has its spans under any name."""
     if all(key in task for key in _FULL_KEYS):
         return _FULL_KEYS
-    return (*OWN_KEYS, *(key for key, value in task.items() if _values({key: value})))
+    return (*OWN_KEYS * labels, *(key for key, value in task.items() if _values({key: value})))
 
 
 def check_text(task: dict[str, Any]) -> None:

@@ -27,8 +27,15 @@ class Notes(Tally):
         self._spans: Counter[Path] = Counter()
         self._misfits: dict[Path, list[str]] = defaultdict(list)
         self.type_places: dict[str, str] = {}  # Where each type first occurs.
+        self._said: set[str] = set()
         self._with_free_b: set[Path] = set()
         self._loose_starts: dict[Path, list[str]] = defaultdict(list)
+
+    def inform(self, message: str, where: str) -> None:
+        """Says what is no fault, at its first place only."""
+        if message not in self._said:
+            self._said.add(message)
+            log.info(f"{where}: {message}")
 
     def span(self, file: Path, misfit: str | None = None) -> None:
         """Counts a span. `misfit` describes it if it cuts a word or leaves the text."""

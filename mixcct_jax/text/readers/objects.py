@@ -36,13 +36,19 @@ def read(source: Source, objects: Objects) -> Iterator[Sentence]:
         objects = ((where, label_studio.flattened(task)) for where, task in objects)
     sample = [each for _, each in head]
     named = not source.reading.text_column and label_studio.labelled_key(sample)
-    key = named or text_key(source, sample)
+    key = source.text_key or named or text_key(source, sample)
+    if source.heeds_pauses:
+        source.text_key = key
     of_tool = _TOOLS[kind].OWN_KEYS if kind in _TOOLS and source.labels else ()
 
     def standard() -> Objects:
         for where, record in chain(head, objects):
             with at(where):
-                own = label_studio.own_keys(record) if kind == "label-studio" else of_tool
+                own = (
+                    label_studio.own_keys(record, source.labels)
+                    if kind == "label-studio"
+                    else of_tool
+                )
                 record = _standard(record, key, own, source)
                 if kind == "label-studio":
                     label_studio.check_text(record)

@@ -27,6 +27,11 @@ def read(source: Source) -> Iterator[Sentence]:
         if not goes_on or (len(lines) > _LONG_PARAGRAPH and ends_sentence(line)):
             with at(source.place(number + 1 - len(lines))):
                 sentence = sentence_from_text("".join(lines).rstrip("\r\n"))
+            if len(lines) > 1 and not source.reading.format:
+                source.notes.inform(
+                    "wrapped lines are joined. The format `text` keeps them apart.",
+                    source.place(number + 1 - len(lines)),
+                )
             yield replace(sentence, is_wrapped=True) if len(lines) > 1 else sentence
             lines = []
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from mixcct_jax.errors import InputError, at
 from mixcct_jax.text.readers.json_values import Objects
-from mixcct_jax.text.readers.records import unlabeled
+from mixcct_jax.text.readers.records import WORD_KEYS, strings, unlabeled
 from mixcct_jax.text.readers.source import Source
 from mixcct_jax.text.readers.spans import record_spans, with_spans
 from mixcct_jax.text.sentence import Sentence
@@ -18,7 +18,8 @@ OWN_KEYS = (
 
 def recognises(record: dict[str, Any]) -> bool:
     is_answered = record.get("answer") in ("accept", "reject", "ignore")
-    return "entities" not in record and (is_answered or "spans" in record or "_task_hash" in record)
+    has_spans = "spans" in record and strings(record, WORD_KEYS) is None  # Its tokens are objects.
+    return "entities" not in record and (is_answered or has_spans or "_task_hash" in record)
 
 
 def read(source: Source, records: Objects) -> Iterator[Sentence]:

@@ -27,6 +27,10 @@ from mixcct_jax.text.words import check_characters, checked, sentence_from_text
 
 WORD_KEYS = ("words", "tokens")
 TAG_KEYS = ("ner_tags", "tags", "labels", "ner")
+_INCLUSIVE = (
+    'the spans seem to count words, with the last word as their "end". Add 1 to each "end". If '
+    'they are right as they are, give each entity its "text".'
+)
 
 
 def read(source: Source, records: Objects) -> Iterator[Sentence]:
@@ -136,7 +140,8 @@ def _with_labels(
 def _spans(record: dict[str, Any], source: Source) -> list[Span] | None:
     chosen = record.get(source.reading.tag_column or "")
     is_tags = bool(chosen) and not is_span_list(chosen)
-    if is_tags or not (isinstance(record.get("entities"), list) or is_span_list(chosen)):
+    has_list = isinstance(record.get("entities"), list) or is_span_list(chosen)
+    if is_tags or not (has_list or is_span_list(record.get("spans"))):
         return None
     more = record["overlapped"] if is_span_list(record.get("overlapped")) else []
     spans = record_spans(record, source.reading) or []
@@ -164,25 +169,36 @@ def _with_character_offsets(source: Source, records: Objects) -> Objects:
     """Beside a list of words, spans may count those. Only a whole file shows which they count."""
     records = iter(records)
     for first in records:
-        if strings(first[1], WORD_KEYS) is None or not first[1].get("entities"):
+        if strings(first[1], WORD_KEYS) is None or not any(
+            map(first[1].get, ("entities", "spans"))
+        ):
             yield first
             continue
-        rest, misfits, total = [first, *records], 0, 0
+        rest, misfits, cut_short, total = [first, *records], 0, 0, 0
         converted = []
         for where, record in rest:
             with at(where):
                 sentence, spans = unlabeled(record), _spans(record, source) or []
             words = sentence.offsets
-            if not all(0 <= span.start < span.end <= len(words) for span in spans):
+            if not all(0 <= span.start <= span.end <= len(words) for span in spans):
                 yield from rest
                 return
             starts, ends = ({*edges} for edges in zip(*words or [(0, 0)], strict=True))
             misfits += sum(span.start not in starts or span.end not in ends for span in spans)
             total += len(spans)
+            # An end that counts its own word gives empty spans, or ones that stop inside a name.
+            following = [
+                sentence.text[words[s.end][0]] for s in spans if s.end < len(words) and not s.text
+            ]
+            cut_short += sum(map(str.isupper, following))
+            if any(span.start == span.end for span in spans):
+                raise InputError(f"{where}: {_INCLUSIVE}")
             moved = [s._replace(start=words[s.start][0], end=words[s.end - 1][1]) for s in spans]
             written = dict.fromkeys(SPAN_KEYS) | {"entities": [s._asdict() for s in moved]}
             converted.append((where, record | written if spans else record))
         if 2 * misfits >= total > 0:
+            if 2 * cut_short > total:
+                raise InputError(f"{first[0]}: {_INCLUSIVE}")
             log.info(f"{source.place()}: the spans count words, and not characters.")
         yield from converted if 2 * misfits >= total else rest
 

@@ -16,6 +16,10 @@ Row = tuple[int, list[str]]  # Its first line's number, and its cells.
 
 HEADER_ROWS = 5  # A title may stand above the header.
 
+TEXT_NAMES = re.compile(
+    r"(review|full|raw)?[-_ ]?(text|body|content)s?|sentences?|abstracts?|reviews?|documents?",
+    re.IGNORECASE,
+)
 # Usual headings in a table of texts, which no text of its own would be.
 HEADINGS = re.compile(
     r"(?i)(\w+[-_ ])?(text|body|content|sentence|abstract|review|document|comment|message|note"

@@ -99,6 +99,7 @@ class OpenFile(Generic[R]):
 @dataclass
 class Source(OpenFile[Reading]):
     labels: bool  # Whether they are wanted. If not, faulty ones do no harm.
+    text_key: str | None = None  # Chosen before a pipe's first pause, and kept after it.
 
 
 def _bare(line: str) -> str:

@@ -24,7 +24,8 @@ def are_tags(words: Sequence[str], tags: Sequence[str]) -> bool:
     outside = [word for word, tag in zip(words, tags, strict=True) if tag == "O"]
     if outside and typed:
         return True
-    is_running_text = any(word.islower() or not word[:1].isalnum() for word in outside)
+    has_marks = any(not word[:1].isalnum() for word in outside)
+    is_running_text = has_marks or len(set(words)) >= 10
     return is_running_text and 2 * len(outside) >= len(tags) > 3
 
 
@@ -46,7 +47,7 @@ def entity_layers(source: Source, columns: Mapping[str, Sequence[str]]) -> list[
     outer, *others = filled
     others = [name for name in others if columns[name] != columns[outer]]
     flag = source.reading.flag("tag_column")
-    if not all(_tagged(columns[name]) < _tagged(columns[outer]) for name in others):
+    if not all(_lies_inside(columns[name], columns[outer]) for name in others):
         shown = "; ".join(f"{n} has {', '.join(sorted(types[n])[:4])}" for n in (outer, *others))
         raise InputError(
             f"{source.place()}: several columns hold entities: {shown}. Choose one with {flag}."
@@ -89,5 +90,16 @@ def _are_chunks(types: set[str]) -> bool:
     return 2 * len(types & _CHUNKS) > len(types)
 
 
-def _tagged(tags: Sequence[str]) -> set[int]:
-    return {row for row, tag in enumerate(tags) if tag.upper() not in ("O", "")}
+def _lies_inside(inner: Sequence[str], outer: Sequence[str]) -> bool:
+    """A column with mostly the same spans is a rival, such as predictions or finer types."""
+    rows = Sentence.from_words("x" * len(outer))
+    within, around = (
+        {
+            (e.start, e.end)
+            for e in with_tags(rows, [t if is_tag(t) else "O" for t in tags]).all_entities
+        }
+        for tags in (inner, outer)
+    )
+    covered = {at for start, end in around for at in range(start, end)}
+    is_covered = all(covered.issuperset(range(*span)) for span in within)
+    return is_covered and 2 * len(within & around) <= len(within)

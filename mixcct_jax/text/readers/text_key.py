@@ -8,13 +8,10 @@ from typing import Any
 from mixcct_jax.errors import InputError
 from mixcct_jax.messages import log
 from mixcct_jax.text.readers import records
+from mixcct_jax.text.readers.sheets import TEXT_NAMES
 from mixcct_jax.text.readers.source import Source
 from mixcct_jax.text.words import content_words
 
-TEXT_NAMES = re.compile(
-    r"(review|full|raw)?[-_ ]?(text|body|content)s?|sentences?|abstracts?|reviews?|documents?",
-    re.IGNORECASE,
-)
 _ADDRESS = re.compile(r"\S*(://|[/\\]\S*\.\w+$)\S*")
 _PROSE = 2  # Words in the mean. Ids, classes and dates have fewer.
 _LEAD = 3  # A column with so many times another's words is the text, and that one its title.
@@ -34,9 +31,10 @@ def text_key(source: Source, sample: Sequence[dict[str, Any]]) -> str | None:
         return None
     texts = {key: found for key in keys if key != "id" and (found := _texts(sample, key))}
     words = {key: fmean(map(_count_words, values)) for key, values in texts.items()}
-    if "text" in keys and (source.labels or words.get("text") != 0):
+    numeric = {key for key, values in texts.items() if not any(map(str.isalpha, "".join(values)))}
+    if "text" in keys and (source.labels or "text" not in numeric):
         return "text"
-    named = [key for key in keys if TEXT_NAMES.fullmatch(key.strip()) and words.get(key) != 0]
+    named = [key for key in keys if TEXT_NAMES.fullmatch(key.strip()) and key not in numeric]
     if not (candidates := _candidates(words, named, len(keys) == 1)):
         if source.labels:  # The record's reader names what is missing.
             return None

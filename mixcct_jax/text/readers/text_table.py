@@ -14,6 +14,7 @@ from mixcct_jax.text.readers.json_values import Objects, loads
 from mixcct_jax.text.readers.sheets import (
     HEADER_ROWS,
     HEADINGS,
+    TEXT_NAMES,
     Row,
     cell,
     chosen_column,
@@ -21,7 +22,6 @@ from mixcct_jax.text.readers.sheets import (
     without_empty_end,
 )
 from mixcct_jax.text.readers.source import Source
-from mixcct_jax.text.readers.text_key import TEXT_NAMES
 from mixcct_jax.text.sentence import Sentence
 
 ENTITY_COLUMNS = ["record", "id", "text", "start", "end", "type", "entity", "score", "entity_id"]
@@ -30,7 +30,8 @@ META_PREFIX = "meta."  # Begins the heading of a user's column that has the name
 _START = re.compile(r"(char[-_ ])?(start|begin)([-_ ]?(char|offset|index|idx|pos))?")
 _END = re.compile(r"(char[-_ ])?(end|stop)([-_ ]?(char|offset|index|idx|pos))?")
 _DIGIT = re.compile(r"\d")
-_HEADING = re.compile(r"[^\W\d][^.!?]{0,39}|")
+_HEADING = re.compile(r"(?=.{0,40}\Z)[^\W\d][^\s.!?]*( [^\s.!?]+){0,2} *|")
+_OF_A_FORM = re.compile(r"(?i)name|timestamp|date|e-?mail( address)?|author|user|respondent")
 
 
 def heads_entities(cells: Sequence[str]) -> bool:
@@ -46,7 +47,8 @@ def read(source: Source, rows: Iterable[Row]) -> Iterator[Sentence]:
     above = len(filled) - len(head)
     body = chain((row for row in start if not above or row[0] > filled[above - 1][0]), rows)
     columns = {name.strip().lower(): index for index, name in enumerate(header)}
-    if heads_entities(header):
+    # Raw text may have such headings too, as for times, and then each row is a text.
+    if heads_entities(header) and (source.labels or "entity" in columns):
         return objects.read(source, _entity_rows(source, header, body))
     if source.labels and _has_a_span_a_row(columns, head):
         raise InputError(
@@ -112,6 +114,8 @@ def _split_header(source: Source, head: Sequence[Row]) -> tuple[list[str], Seque
 def _is_unknown_header(source: Source, rows: Sequence[Row]) -> bool:
     """Headings are short, and stand above something of another kind."""
     (number, names), below = rows[0], [cells for _, cells in rows[1:]]
+    if len(names) > 1 and any(map(_OF_A_FORM.fullmatch, names)):  # The others may be questions.
+        return not any(cells[:1] == names[:1] or cells[1:2] == names[1:2] for cells in below)
     if not all(map(_HEADING.fullmatch, names)):
         return False
     if len(names) > 1:

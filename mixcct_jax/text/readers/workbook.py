@@ -10,18 +10,20 @@ from xml.etree.ElementTree import ParseError
 from mixcct_jax.errors import InputError
 from mixcct_jax.text import limits
 from mixcct_jax.text.readers import markup
-from mixcct_jax.text.readers.sheets import HEADINGS, Row, without_empty_end
+from mixcct_jax.text.readers.sheets import HEADER_ROWS, HEADINGS, TEXT_NAMES, Row, without_empty_end
 from mixcct_jax.text.readers.source import OpenFile
 
 _NOTES = re.compile(
-    r"(?i)_?(read[-_ ]?me|notes?|about|info(rmation)?|instructions?|help|cover|legend|licen[cs]e"
-    r"|meta[-_ ]?data|change[-_ ]?log|documentation|sources?|liesmich|hinweise|lisez[- ]?moi)\b.*"
+    r"(?i)_?(read[-_ ]?me( first|\.\w+)?|notes?|about|info(rmation)?|instructions?|help|cover"
+    r"|overview|legend|licen[cs]e|meta[-_ ]?data|change[-_ ]?log|documentation|liesmich|hinweise)"
 )
 _REMEDY = "save it as CSV"
 _ROW_BYTES, _CELL_BYTES = 200, 8  # About what they take in memory, even if they are empty.
 
 
-def workbook_sheets(source: OpenFile[Any]) -> Iterator[tuple[str, list[Row]]]:
+def workbook_sheets(
+    source: OpenFile[Any], of_terms: bool = False
+) -> Iterator[tuple[str, list[Row]]]:
     """Each sheet that holds something, with its name. A formula gives its last result."""
     try:
         with source.seekable() as (stream, packed):
@@ -34,7 +36,7 @@ def workbook_sheets(source: OpenFile[Any]) -> Iterator[tuple[str, list[Row]]]:
             f"{source.place()} is not a whole .xlsx workbook ({error}). Save it again, or as CSV."
         ) from error
     filled = {name: rows for name, rows in sheets.items() if rows}
-    notes = [name for name, rows in filled.items() if _holds_notes(name, rows)]
+    notes = [name for name, rows in filled.items() if _holds_notes(name, rows, of_terms)]
     for name, rows in filled.items():
         if name in notes and len(notes) < len(filled):
             source.notes.add("Sheets of notes left out", f"{source.place()}, sheet {name!r}")
@@ -42,12 +44,18 @@ def workbook_sheets(source: OpenFile[Any]) -> Iterator[tuple[str, list[Row]]]:
             yield name, rows
 
 
-def _holds_notes(name: str, rows: list[Row]) -> bool:
-    """By its name, unless it is a table of texts or terms that is called "Notes"."""
-    if not _NOTES.fullmatch(name.strip()):
+def _holds_notes(name: str, rows: list[Row], of_terms: bool) -> bool:
+    """By its name or, among terms, by its sentences. A sheet with a known header holds data."""
+    filled = [cells for _, cells in rows if any(cells)]
+    headings = [
+        v.lower() for cells in filled[:HEADER_ROWS] for v in cells if v.lower() != name.lower()
+    ]
+    if any(v in ("term", "type") or TEXT_NAMES.fullmatch(v) for v in headings):
         return False
-    is_headed = any(HEADINGS.fullmatch(value) or value.lower() == "term" for value in rows[0][1])
-    return not (is_headed and "note" in name.lower())
+    if _NOTES.fullmatch(name.strip()):
+        return not any(map(HEADINGS.fullmatch, headings)) or of_terms
+    sentences = sum(len(cells) == 1 and len(cells[0].split()) > 3 for cells in filled)
+    return of_terms and len(filled) < 30 and 2 * sentences > len(filled)
 
 
 def _check_parts(stream: IO[bytes], packed: int, where: str) -> None:

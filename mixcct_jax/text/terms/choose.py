@@ -66,7 +66,7 @@ def _entries(source: OpenFile[TermReading], known: Collection[str]) -> Iterator[
         case "mesh":
             yield from mesh.read(source)
         case "xlsx":
-            for name, rows in workbook_sheets(source):
+            for name, rows in workbook_sheets(source, of_terms=True):
                 yield from table.read(source, rows, known, sheet=name)
         case "table":
             yield from table.read(source, lines.rows(source, known), known)

@@ -30,7 +30,8 @@ _HEADINGS = {
 }
 # What people write above a list of terms. It is the name of their kind, and none of them.
 _KINDS = re.compile(
-    r"(?i)([a-z]+_)*(skill|drug|medicine|medication|disease|condition|symptom|diagnos[ie]|chemical"
+    r"(?i)[a-z]+ (language|skill|name|title|term|keyword)s?|([a-z]+_)*(skill"
+    r"|drug|medicine|medication|disease|condition|symptom|diagnos[ie]|chemical"
     r"|compound|gene|protein|specie|organi[sz]ation|org|compan(y|ie)|brand|product|item|person"
     r"|people|author|employer|customer|supplier|vendor|cit(y|ie)|town|countr(y|ie)|location|place"
     r"|region|ingredient|food|dish|utensil|tool|material|technolog(y|ie)|occupation|job|title"
@@ -109,13 +110,15 @@ def _heads_list(
         return False
     if not _is_sheet(source):
         return first.lower() in ("term", "terms", "name", "names")
-    kinds = {*known, (reading.dictionary_type or "").casefold(), stem(source.file).casefold()}
-    if terms and (_KINDS.fullmatch(first) or {first.casefold(), f"{first.casefold()}s"} & kinds):
+    name, file = first.casefold(), stem(source.file).casefold()
+    kinds = {*known, (reading.dictionary_type or "").casefold()}
+    if terms and (_KINDS.fullmatch(first) or {name, f"{name}s"} & kinds or f"{name}s" == file):
         return True
     folded = [term.casefold() for term in terms]
     stands_out = len(terms) > 1 and first.islower() and all(term[0].isupper() for term in terms)
     is_unsorted = len(terms) > 5 and folded == sorted(folded) and first.casefold() > folded[0]
-    if stands_out or is_unsorted or ("_" in first and not any("_" in term for term in terms)):
+    is_snake_case = "_" in first and not any("_" in term for term in terms)
+    if stands_out or is_unsorted or is_snake_case or (terms and name == file):
         flag = reading.flag("term_column")
         raise InputError(
             f"{source.place()}: {first!r} may be a heading or a term. If it is a heading, add "
@@ -183,7 +186,8 @@ def find_columns(
     if term is None:  # Then "label" heads the terms, as in an ontology, or there is one column.
         is_free = 0 not in found.values() or reading.type_column
         term = 0 if is_free else found.pop("type_column", 0)
-    if "type_column" in found and not reading.type_column:
+    is_headed = cell(header, found.get("type_column")).lower() in ("type", "category", "class")
+    if "type_column" in found and not (reading.type_column or is_headed):
         _check_types(
             [cell(cells, found["type_column"]) for _, cells in rows], reading, known, where
         )
