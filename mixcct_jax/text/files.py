@@ -72,7 +72,8 @@ def _is_model(folder: Path) -> bool:
 
 def _is_output(file: Path) -> bool:
     for stream in (sys.stdout, sys.stderr):
-        with suppress(OSError):  # A notebook's streams are no files.
+        # A notebook or another program may have put anything in a stream's place.
+        with suppress(AttributeError, OSError, TypeError, ValueError):
             if os.path.samestat(file.stat(), os.fstat(stream.fileno())):
                 return True
     return False

@@ -138,7 +138,7 @@ def test_repeats_are_counted_wherever_the_score_goes(
     assert caveat in (tmp_path / "exported" / "README.md").read_text()
     mixcct("report", workdir, "--no-tsne")
     assert caveat in mixcct.out
-    said = "1 of 23 scored sentences" if repeats == 1 else "was trained on 3"
+    said = "1 of 23 scored sentences" if repeats == 1 else "was trained on 29%"
     assert said in evaluate(workdir, test)["caveats"][0]
     (workdir / "result.json").unlink()
     assert train(toy.override(BRIEF | {"data.test": test}), workdir)["caveats"] == [caveat]

@@ -1,5 +1,6 @@
 """What a release has stored opens whole in this version."""
 
+import itertools
 import json
 import shutil
 from pathlib import Path
@@ -11,6 +12,7 @@ from mixcct_jax.active.folders import RoundFolder
 from mixcct_jax.cli.main import main
 from mixcct_jax.experiments.records import read_records
 from mixcct_jax.storage import FORMAT_VERSIONS
+from mixcct_jax.text.raw import RawText
 from mixcct_jax.training.workdir import Workdir
 from tests import tiny
 from tests.released.make_samples import ADAPT
@@ -126,3 +128,19 @@ def test_a_stored_score_on_training_sentences_gets_its_caveat(config):
     assert caveat.startswith("40 of 40 test sentences are also in train")
     export("finished", "exported")
     assert caveat in Path("exported/README.md").read_text()
+
+
+@pytest.mark.parametrize("keeps_pool", [True, False])
+def test_a_stopped_run_goes_on_though_its_raw_text_reads_otherwise(config, monkeypatch, keeps_pool):
+    """A kept pool gives the same run. A new one gets new pseudo-labels."""
+    shutil.copytree("stopped", "first")
+    train(config, "first")
+    if keeps_pool:
+        shutil.copytree("first/pool", "stopped/pool")
+        receipt = {key: read("first/pool/pool.json")[key] for key in ("key", "counts")}
+        Path("stopped/pool/pool.json").write_text(json.dumps(receipt | {"key": "older"}))
+    whole = RawText.__iter__
+    monkeypatch.setattr(RawText, "__iter__", lambda text: itertools.islice(whole(text), 50))
+    assert train(config, "stopped")["resumed_at"] == [33]
+    losses = [[x["loss"] for x in Workdir(Path(name)).metrics()] for name in ("first", "stopped")]
+    assert (losses[0] == losses[1]) == keeps_pool

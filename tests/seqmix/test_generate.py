@@ -208,7 +208,11 @@ def test_records_keep_their_soft_labels(generate, tmp_path):
     with (tmp_path / "mixed.jsonl").open("w") as stream:
         for mixed in accepted:
             write_record(mixed.record(), stream)
-    assert read_labelled(tmp_path / "mixed.jsonl") == [mixed.sentence for mixed in accepted]
+    read = [
+        dataclasses.replace(sentence, meta=None)
+        for sentence in read_labelled(tmp_path / "mixed.jsonl")
+    ]
+    assert read == [mixed.sentence for mixed in accepted]
 
 
 @pytest.mark.parametrize(

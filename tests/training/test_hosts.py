@@ -49,12 +49,12 @@ import signal
 from mixcct_jax.cli.main import program
 from mixcct_jax.model import hosts
 from mixcct_jax.training import run
-read_gold, hosts._EXIT_SECONDS = run.read_gold, 2
+gold_of_run, hosts._EXIT_SECONDS = run.gold_of_run, 2
 def signal_and_read(*arguments):
     if hosts.index() == {index}:
         signal.raise_signal(15)
-    return read_gold(*arguments)
-run.read_gold = signal_and_read
+    return gold_of_run(*arguments)
+run.gold_of_run = signal_and_read
 program()
 """
 HOST_1_COMPILES_LONGER = """

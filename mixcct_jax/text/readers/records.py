@@ -3,17 +3,18 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 from mixcct_jax.errors import InputError, at
 from mixcct_jax.messages import log
 from mixcct_jax.text.files import SURROGATE
+from mixcct_jax.text.readers import word_spans
 from mixcct_jax.text.readers.json_values import Objects
 from mixcct_jax.text.readers.soft_labels import with_soft_labels
 from mixcct_jax.text.readers.source import Source
 from mixcct_jax.text.readers.spans import (
     EXAMPLE,
-    SPAN_KEYS,
     Span,
     is_span_list,
     json_span,
@@ -27,18 +28,18 @@ from mixcct_jax.text.words import check_characters, checked, sentence_from_text
 
 WORD_KEYS = ("words", "tokens")
 TAG_KEYS = ("ner_tags", "tags", "labels", "ner")
-_INCLUSIVE = (
-    'the spans seem to count words, with the last word as their "end". Add 1 to each "end". If '
-    'they are right as they are, give each entity its "text".'
-)
+_SAMPLE = 200  # The records that show what their spans count.
 
 
 def read(source: Source, records: Objects) -> Iterator[Sentence]:
-    for where, record in _with_character_offsets(source, records) if source.labels else records:
+    records = iter(records)
+    head = list(islice(records, _SAMPLE if source.labels else 0))
+    in_words = _spans_count_words(source, head)
+    for where, record in chain(head, records):
         with at(where):
             sentence = unlabeled(record)
             if source.labels:
-                sentence = _with_labels(sentence, record, source, where)
+                sentence = _with_labels(sentence, record, source, where, in_words)
                 sentence = with_soft_labels(sentence, record.get("soft_labels"))
         is_weak = source.labels and record.get("weak") is True
         yield replace(sentence, trust="weak") if is_weak else sentence
@@ -112,11 +113,13 @@ def _aligned(text: str, words: list[str]) -> Sentence:
 
 
 def _with_labels(
-    sentence: Sentence, record: dict[str, Any], source: Source, where: str
+    sentence: Sentence, record: dict[str, Any], source: Source, where: str, in_words: bool
 ) -> Sentence:
     has_words = strings(record, WORD_KEYS) is not None
     tags = _tags(record, source) if has_words else None
     if (spans := _spans(record, source)) is not None:
+        if in_words and has_words:
+            spans = [word_spans.in_characters(span, sentence) for span in spans]
         labelled = with_spans(sentence, spans, source, where, strict=True)
         if tags is not None and to_tags(with_tags(sentence, tags)) != to_tags(labelled):
             raise InputError('The record\'s tags and "entities" disagree. Keep only one of them.')
@@ -165,42 +168,17 @@ def _tags(record: dict[str, Any], source: Source) -> list[str] | None:
     return next(iter(lists.values()), None)
 
 
-def _with_character_offsets(source: Source, records: Objects) -> Objects:
-    """Beside a list of words, spans may count those. Only a whole file shows which they count."""
-    records = iter(records)
-    for first in records:
-        if strings(first[1], WORD_KEYS) is None or not any(
-            map(first[1].get, ("entities", "spans"))
-        ):
-            yield first
-            continue
-        rest, misfits, cut_short, total = [first, *records], 0, 0, 0
-        converted = []
-        for where, record in rest:
+def _spans_count_words(source: Source, records: Objects) -> bool:
+    found = []
+    for where, record in records:
+        if strings(record, WORD_KEYS) is not None:
             with at(where):
-                sentence, spans = unlabeled(record), _spans(record, source) or []
-            words = sentence.offsets
-            if not all(0 <= span.start <= span.end <= len(words) for span in spans):
-                yield from rest
-                return
-            starts, ends = ({*edges} for edges in zip(*words or [(0, 0)], strict=True))
-            misfits += sum(span.start not in starts or span.end not in ends for span in spans)
-            total += len(spans)
-            # An end that counts its own word gives empty spans, or ones that stop inside a name.
-            following = [
-                sentence.text[words[s.end][0]] for s in spans if s.end < len(words) and not s.text
-            ]
-            cut_short += sum(map(str.isupper, following))
-            if any(span.start == span.end for span in spans):
-                raise InputError(f"{where}: {_INCLUSIVE}")
-            moved = [s._replace(start=words[s.start][0], end=words[s.end - 1][1]) for s in spans]
-            written = dict.fromkeys(SPAN_KEYS) | {"entities": [s._asdict() for s in moved]}
-            converted.append((where, record | written if spans else record))
-        if 2 * misfits >= total > 0:
-            if 2 * cut_short > total:
-                raise InputError(f"{first[0]}: {_INCLUSIVE}")
-            log.info(f"{source.place()}: the spans count words, and not characters.")
-        yield from converted if 2 * misfits >= total else rest
+                found.append((unlabeled(record), _spans(record, source) or []))
+    with at(source.place()):
+        in_words = word_spans.count_words(found)
+    if in_words:
+        log.info(f"{source.place()}: the spans count words, and not characters.")
+    return in_words
 
 
 def _missing(record: dict[str, Any], wanted: str) -> InputError:
