@@ -39,17 +39,11 @@ def read(source: Source, objects: Objects) -> Iterator[Sentence]:
     key = source.text_key or named or text_key(source, sample)
     if source.heeds_pauses:
         source.text_key = key
-    of_tool = _TOOLS[kind].OWN_KEYS if kind in _TOOLS and source.labels else ()
 
     def standard() -> Objects:
         for where, record in chain(head, objects):
             with at(where):
-                own = (
-                    label_studio.own_keys(record, source.labels)
-                    if kind == "label-studio"
-                    else of_tool
-                )
-                record = _standard(record, key, own, source)
+                record = _standard(record, key, _tools_keys(kind, record, source), source)
                 if kind == "label-studio":
                     label_studio.check_text(record)
             yield where, record
@@ -59,6 +53,13 @@ def read(source: Source, objects: Objects) -> Iterator[Sentence]:
 
 def _kind(first: dict[str, Any]) -> str:
     return next((name for name, tool in _TOOLS.items() if tool.recognises(first)), "records")
+
+
+def _tools_keys(kind: str, record: dict[str, Any], source: Source) -> tuple[str, ...]:
+    """A labelling tool's own keys are no part of `meta`."""
+    if kind == "label-studio":
+        return label_studio.own_keys(record, source.labels)
+    return _TOOLS[kind].OWN_KEYS if kind in _TOOLS and source.labels else ()
 
 
 def _read_raw(source: Source, objects: Objects) -> Iterator[Sentence]:
@@ -90,11 +91,9 @@ def _standard(
         return False
 
     meta = {name: value for name, value in record.items() if not is_read(name, value)}
-    own = meta.get("meta")
-    if isinstance(own, dict) and own.keys().isdisjoint(
-        meta.keys() - {"meta"}
-    ):  # So that our output reads back.
-        meta = own | {name: value for name, value in meta.items() if name != "meta"}
+    own, others = meta.get("meta"), {name: x for name, x in meta.items() if name != "meta"}
+    if isinstance(own, dict) and own.keys().isdisjoint(others):  # So that our output reads back.
+        meta = own | others
     return record | text | {"meta": _as_json(meta)}
 
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, groupby, islice
+from itertools import dropwhile, groupby, islice, tee
 from typing import Any
 
 from mixcct_jax.errors import InputError, at
@@ -18,6 +18,7 @@ from mixcct_jax.text.readers.sheets import (
     Row,
     cell,
     chosen_column,
+    trimmed,
     whole_number,
     without_empty_end,
 )
@@ -39,13 +40,12 @@ def heads_entities(cells: Sequence[str]) -> bool:
 
 
 def read(source: Source, rows: Iterable[Row]) -> Iterator[Sentence]:
-    rows, start = iter(rows), list[Row]()
-    while sum(any(cells) for _, cells in start) < 40 and (more := list(islice(rows, 40))):
-        start += more
-    filled = [(number, cells) for number, row in start if (cells := without_empty_end(row))]
+    rows, ahead = tee(rows)
+    filled = list(islice((row for row in trimmed(ahead) if row[1]), 40))
+    del ahead  # Or it would keep every row in memory.
     header, head = _split_header(source, filled)
-    above = len(filled) - len(head)
-    body = chain((row for row in start if not above or row[0] > filled[above - 1][0]), rows)
+    above = filled[: len(filled) - len(head)]
+    body = dropwhile(lambda row: above and row[0] <= above[-1][0], rows)
     columns = {name.strip().lower(): index for index, name in enumerate(header)}
     # Raw text may have such headings too, as for times, and then each row is a text.
     if heads_entities(header) and (source.labels or "entity" in columns):
@@ -98,9 +98,8 @@ def _split_header(source: Source, head: Sequence[Row]) -> tuple[list[str], Seque
         if is_named and (
             len(names) > 1 or width == 1 or index + 1 == len(head) or len(head[index + 1][1]) == 1
         ):
-            return [name.lower() if name.lower() == "id" else name for name in names], head[
-                index + 1 :
-            ]
+            header = [name.lower() if name.lower() == "id" else name for name in names]
+            return header, head[index + 1 :]
     wide = [n for n, (_, cells) in enumerate(head[:HEADER_ROWS]) if len(cells) == width]
     index = wide[0] if wide else HEADER_ROWS
     if wide[1:] and not all(head[index][1][1:]) and any(map(HEADINGS.fullmatch, head[wide[1]][1])):
